@@ -1,0 +1,87 @@
+# The front door: each target installs what it lacks, then drives CMake, pytest or a script.
+
+PYTHON ?= python3
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+EDGEWISE_WERROR ?= OFF
+
+# Relative paths in ccache's keys let checkouts in different folders share one cache.
+export CCACHE_BASEDIR ?= $(CURDIR)
+export CCACHE_NOHASHDIR ?= true
+
+INSTALL := scripts/install_packages.sh
+CONFIGURE := cmake -S . -G Ninja -DCMAKE_BUILD_TYPE=Release -DEDGEWISE_WERROR=$(EDGEWISE_WERROR) --log-level=WARNING
+CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS)
+VENV := .venv/bin
+CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
+
+.NOTPARALLEL:
+.PHONY: all demo test test-full test-sanitize test-clang test-slow bench lint format clean help configure-tests
+
+all: ## Build build/bin/edgewise
+	@$(INSTALL) build
+	$(CONFIGURE) -B build
+	cmake --build build --parallel $(JOBS)
+
+demo: all ## Quantize, compile, evaluate and time a small model
+	@$(INSTALL) python
+	@$(PYTHON) examples/demo.py
+
+test: configure-tests .venv/tests.installed ## Run the unit and end-to-end tests
+	cmake --build build --parallel $(JOBS) --target edgewise unit_tests
+	$(CTEST) --test-dir build
+	$(VENV)/pytest -m "not slow"
+
+test-full: test test-sanitize test-clang test-slow ## Run `make test` and the three targets below
+
+test-sanitize: .venv/tests.installed ## Run the tests, but for the large models, under ASan and UBSan
+	@$(INSTALL) build test
+	$(CONFIGURE) -B build-sanitize -DEDGEWISE_BUILD_TESTS=ON -DEDGEWISE_SANITIZE=address,undefined
+	cmake --build build-sanitize --parallel $(JOBS) --target edgewise unit_tests
+	$(CTEST) --test-dir build-sanitize
+	EDGEWISE_BIN=build-sanitize/bin/edgewise $(VENV)/pytest tests/e2e -m "not large and not slow"
+
+test-clang: ## Check that clang++ builds everything
+	@$(INSTALL) build test clang
+	$(CONFIGURE) -B build-clang -DEDGEWISE_BUILD_TESTS=ON -DCMAKE_CXX_COMPILER=clang++
+	cmake --build build-clang --parallel $(JOBS) --target edgewise unit_tests
+
+test-slow: all .venv/tests.installed ## Run the end-to-end tests that are marked slow
+	$(VENV)/pytest -m slow
+
+bench: all .venv/bench.installed ## Time five models beside ONNX Runtime and OpenVINO
+	$(VENV)/python -m benchmarks.compare_peers $(BENCH_FLAGS)
+
+lint: configure-tests .venv/lint.installed ## Check formatting, includes, types and clang-tidy's findings
+	@$(INSTALL) lint
+	@echo clang-format --dry-run --Werror ...
+	@clang-format --dry-run --Werror $(CXX_FILES)
+	$(VENV)/python -m scripts.check_includes
+	$(VENV)/ruff check
+	$(VENV)/ruff format --check
+	$(VENV)/mypy
+	$(VENV)/python -m scripts.run_clang_tidy --build build --jobs $(JOBS)
+
+format: .venv/lint.installed ## Format the C++ and Python sources
+	@$(INSTALL) lint
+	@echo clang-format -i ...
+	@clang-format -i $(CXX_FILES)
+	$(VENV)/ruff check --quiet --select I --fix
+	$(VENV)/ruff format
+
+clean: ## Remove the build folders
+	rm -rf build build-sanitize build-clang
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
+
+configure-tests:
+	@$(INSTALL) build test
+	$(CONFIGURE) -B build -DEDGEWISE_BUILD_TESTS=ON
+
+$(VENV)/pip:
+	@$(INSTALL) venv
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: requirements/%.txt requirements/tests.txt | $(VENV)/pip
+	$(VENV)/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@

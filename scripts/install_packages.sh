@@ -1,0 +1,77 @@
+#!/usr/bin/env bash
+# Usage: install_packages.sh GROUP...
+# Installs those Debian or Ubuntu packages of the given groups that are missing.
+set -euo pipefail
+
+python=${PYTHON:-python3}
+
+# A tool that is already on the PATH, from whatever source, needs no package.
+unless_on_path() {
+  command -v "$1" >/dev/null || echo "$2"
+}
+
+packages_of() {
+  case $1 in
+    build)
+      unless_on_path c++ g++
+      unless_on_path cmake cmake
+      unless_on_path ninja ninja-build
+      unless_on_path pkg-config pkg-config
+      echo libcli11-dev libfmt-dev libjpeg-dev libpng-dev libprotozero-dev libzip-dev nlohmann-json3-dev zlib1g-dev
+      ;;
+    test)
+      unless_on_path ccache ccache
+      echo libgmock-dev libgtest-dev
+      ;;
+    lint)
+      unless_on_path clang-format clang-format
+      unless_on_path clang-tidy clang-tidy
+      ;;
+    clang) unless_on_path clang++ clang ;;
+    make) unless_on_path make make ;;
+    python) unless_on_path "$python" python3 ;;
+    venv) "$python" -c 'import ensurepip, venv' 2>/dev/null || echo python3 python3-venv ;;
+    *)
+      echo "$0: no package group is named '$1'" >&2
+      return 2
+      ;;
+  esac
+}
+
+is_installed() {
+  dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null | grep -x installed >/dev/null
+}
+
+wanted=()
+for group in "$@"; do
+  packages=$(packages_of "$group")
+  for package in $packages; do
+    wanted+=("$package")
+  done
+done
+[[ ${#wanted[@]} -gt 0 ]] || exit 0
+
+if ! command -v apt-get >/dev/null; then
+  echo "This is not Debian or Ubuntu, so nothing is installed. Needed are the equivalents of: ${wanted[*]}" >&2
+  exit 0
+fi
+
+missing=()
+for package in "${wanted[@]}"; do
+  is_installed "$package" || missing+=("$package")
+done
+[[ ${#missing[@]} -gt 0 ]] || exit 0
+
+as_root=(env DEBIAN_FRONTEND=noninteractive)
+if [[ $(id -u) -ne 0 ]]; then
+  if ! command -v sudo >/dev/null; then
+    echo "Packages are missing and sudo is not available. As root, run: apt-get install ${missing[*]}" >&2
+    exit 1
+  fi
+  as_root=(sudo "${as_root[@]}")
+fi
+
+echo "Installing missing packages: ${missing[*]}" >&2
+# One unreachable third-party source should not stop the install; a package that cannot be had still does.
+"${as_root[@]}" apt-get update -qq || echo "Some package lists could not be updated; using those at hand." >&2
+"${as_root[@]}" apt-get install -qq --yes --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"

@@ -1,0 +1,129 @@
+"""Runs clang-tidy on the translation units that changed since they last passed.
+
+A pass is remembered under a hash of the file, the project headers it includes, its flags, the configuration and
+clang-tidy's version. The hash holds no absolute path of the project, so all checkouts share the passes.
+"""
+
+import argparse
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from scripts.includes import read_includes
+
+# The compilation database may hold GCC's flags, and the compiler's warnings are the build's business.
+TIDY_COMMAND = ["clang-tidy", "--quiet", "--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-error"]
+
+
+class Unit(NamedTuple):
+    source: Path
+    flags: list[str]
+
+
+def default_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "edgewise" / "clang-tidy"
+
+
+def analysis_flags(command: str) -> list[str]:
+    """A compile command without the parts that cannot change what clang-tidy finds."""
+    flags = []
+    words = iter(shlex.split(command)[1:])
+    for word in words:
+        if word in ("-o", "-c"):
+            next(words)
+        elif word != "-Werror":
+            flags.append(word)
+    return flags
+
+
+def read_units(build: Path, root: Path) -> list[Unit]:
+    units = []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        source = Path(entry["directory"], entry["file"]).resolve()
+        if source.is_relative_to(root) and not source.is_relative_to(build):
+            units.append(Unit(source, analysis_flags(entry["command"])))
+    return units
+
+
+def project_files(unit: Unit, root: Path) -> set[Path]:
+    """The unit's source and every project header that it includes, directly or not."""
+    include_folders = [Path(flag.removeprefix("-I")) for flag in unit.flags if flag.startswith("-I")]
+    found = {unit.source}
+    pending = [unit.source]
+    while pending:
+        file = pending.pop()
+        for include in read_includes(file):
+            candidates = (folder / include.header for folder in [file.parent, *include_folders])
+            header = next((candidate.resolve() for candidate in candidates if candidate.is_file()), None)
+            if header is not None and header.is_relative_to(root) and header not in found:
+                found.add(header)
+                pending.append(header)
+    return found
+
+
+def configuration_files(unit: Unit, root: Path) -> set[Path]:
+    candidates = (folder / ".clang-tidy" for folder in unit.source.parents if folder.is_relative_to(root))
+    return {candidate for candidate in candidates if candidate.is_file()}
+
+
+def cache_key(unit: Unit, root: Path, tidy_version: str) -> str:
+    files = project_files(unit, root) | configuration_files(unit, root)
+    description = {
+        "tool": [tidy_version, *TIDY_COMMAND],
+        "flags": [flag.replace(str(root), ".") for flag in unit.flags],
+        "files": {str(file.relative_to(root)): hashlib.sha256(file.read_bytes()).hexdigest() for file in files},
+    }
+    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()
+
+
+def read_tidy_version() -> str:
+    """Only the line with the version: another one names the host's processor."""
+    banner = subprocess.run(["clang-tidy", "--version"], capture_output=True, text=True, check=True).stdout
+    return next(line.strip() for line in banner.splitlines() if "version" in line)
+
+
+def check(unit: Unit, build: Path, pass_marker: Path) -> bool:
+    command = [*TIDY_COMMAND, "-p", str(build), str(unit.source)]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        print(result.stdout + result.stderr, end="", flush=True)
+        return False
+    pass_marker.touch()
+    return True
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m scripts.run_clang_tidy", description=__doc__)
+    parser.add_argument("--root", type=Path, default=Path(), help="the project's folder (default: the current one)")
+    parser.add_argument("--build", type=Path, default=Path("build"), help="the folder of compile_commands.json")
+    parser.add_argument("--cache", type=Path, default=default_cache(), help="where passes are remembered")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    arguments = parser.parse_args()
+    root = arguments.root.resolve()
+    build = arguments.build.resolve()
+
+    units = read_units(build, root)
+    if not units:
+        parser.error(f"{build}/compile_commands.json lists no source under {root}")
+    version = read_tidy_version()
+    arguments.cache.mkdir(parents=True, exist_ok=True)
+    markers = [(unit, arguments.cache / cache_key(unit, root, version)) for unit in units]
+    changed = [(unit, marker) for unit, marker in markers if not marker.exists()]
+    print(f"clang-tidy: checking {len(changed)} of {len(units)} files; the others passed as they are", flush=True)
+
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        checks = {unit.source: pool.submit(check, unit, build, marker) for unit, marker in changed}
+    failed = [source for source, outcome in checks.items() if not outcome.result()]
+    for source in failed:
+        print(f"clang-tidy: {source.relative_to(root)} failed", file=sys.stderr)
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
