@@ -1,0 +1,115 @@
+#include "base/file.hpp"
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+
+namespace edgewise {
+namespace {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (is_open()) ::close(number_);
+  }
+
+  bool is_open() const { return number_ >= 0; }
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+[[noreturn]] void fail_on(std::string_view action, const std::string& path, int code = errno) {
+  fail("cannot {} '{}': {}", action, path, std::generic_category().message(code));
+}
+
+SharedBytes read_stream(const Descriptor& file, const std::string& path) {
+  std::string contents;
+  std::array<char, 1 << 16> chunk{};
+  while (true) {
+    const ssize_t count = ::read(file.get(), chunk.data(), chunk.size());
+    if (count == 0) return SharedBytes::copy_of(contents);
+    if (count < 0 && errno != EINTR) fail_on("read", path);
+    if (count > 0) contents.append(chunk.data(), count);
+  }
+}
+
+bool write_all(const Descriptor& file, std::string_view contents) {
+  while (!contents.empty()) {
+    const ssize_t count = ::write(file.get(), contents.data(), contents.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) contents.remove_prefix(count);
+  }
+  return true;
+}
+
+/// The file that `path` leads to, so that writing through a link keeps the link.
+std::string resolve_links(const std::string& path) {
+  const std::unique_ptr<char, void (*)(void*)> resolved(::realpath(path.c_str(), nullptr), std::free);
+  return resolved ? resolved.get() : path;
+}
+
+/// A device or a pipe, which a rename would replace instead of writing to.
+bool is_stream(const std::string& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+}  // namespace
+
+SharedBytes map_file(const std::string& path) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (!file.is_open() || ::fstat(file.get(), &status) != 0) fail_on("open", path);
+  if (S_ISDIR(status.st_mode)) fail("'{}' is a folder; give a file", path);
+  if (!S_ISREG(status.st_mode) || status.st_size == 0) return read_stream(file, path);
+
+  const auto size = static_cast<size_t>(status.st_size);
+  void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (address == MAP_FAILED) return read_stream(file, path);
+  const std::shared_ptr<void> owner(address, [size](void* mapped) { ::munmap(mapped, size); });
+  return {{static_cast<const std::byte*>(address), size}, owner};
+}
+
+void check_writable(const std::string& path) {
+  if (is_stream(path)) return;
+  const std::string target = resolve_links(path);
+  struct stat status {};
+  if (::stat(target.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) fail_on("write", path, EISDIR);
+  const size_t slash = target.rfind('/');
+  const std::string folder = slash == std::string::npos ? "." : target.substr(0, slash + 1);
+  if (::access(folder.c_str(), W_OK) != 0) fail_on("write", path);
+}
+
+void write_file(const std::string& path, std::string_view contents) {
+  if (is_stream(path)) {
+    const Descriptor stream(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!stream.is_open() || !write_all(stream, contents)) fail_on("write", path);
+    return;
+  }
+  static std::atomic<unsigned> serial = 0;
+  const std::string target = resolve_links(path);
+  const std::string draft = fmt::format("{}.{}-{}.partial", target, ::getpid(), serial++);
+  const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file.is_open()) fail_on("write", path);
+  if (!write_all(file, contents) || ::fsync(file.get()) != 0 || ::rename(draft.c_str(), target.c_str()) != 0) {
+    const int code = errno;
+    ::unlink(draft.c_str());
+    fail_on("write", path, code);
+  }
+}
+
+}  // namespace edgewise

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/bytes.hpp"
+
+namespace edgewise {
+
+/// Maps a file into memory, or reads it where it cannot be mapped (a pipe). Errors name the file.
+SharedBytes map_file(const std::string& path);
+
+/// Writes a file whole or not at all: the old one stays intact until the new one is complete.
+void write_file(const std::string& path, std::string_view contents);
+
+/// Fails as write_file would for a missing or read-only folder, so that long work can find out before it starts.
+void check_writable(const std::string& path);
+
+}  // namespace edgewise

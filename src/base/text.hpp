@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace edgewise {
+
+std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
+std::string join(std::span<const int64_t> numbers, std::string_view separator = ", ");
+
+/// "a, b, c and 4 more": a list that stays readable however long it is.
+std::string join_some(std::span<const std::string> parts, size_t most = 3);
+
+/// "1 layer", "1,054 layers".
+std::string count_of(int64_t count, std::string_view noun);
+
+/// "1,054".
+std::string with_commas(int64_t number);
+
+/// "11.7 MB", in powers of 1000.
+std::string format_bytes(int64_t bytes);
+
+/// "1.81 G".
+std::string format_magnitude(int64_t number);
+
+}  // namespace edgewise
