@@ -1,0 +1,185 @@
+#include "ir/graph.hpp"
+
+#include <algorithm>
+#include <queue>
+
+#include "base/error.hpp"
+#include "ir/patch.hpp"
+#include "ops/inference.hpp"
+
+namespace edgewise {
+namespace {
+
+/// Lets an operator infer through its subgraph, whose facts are updated on the way.
+class InferredBody : public Body {
+ public:
+  explicit InferredBody(Graph& graph) : graph_(graph) {}
+
+  std::vector<Fact> infer(std::span<const Fact> inputs) override {
+    if (inputs.size() != graph_.inputs().size()) {
+      fail("a subgraph takes {} inputs, but is given {}", graph_.inputs().size(), inputs.size());
+    }
+    Patch patch(graph_);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      patch.set_input_fact(graph_.inputs()[i], inputs[i]);
+    }
+    patch.commit();
+    std::vector<Fact> outputs;
+    for (const Value* output : graph_.outputs()) {
+      outputs.push_back(output->fact());
+    }
+    return outputs;
+  }
+
+  std::vector<Datum> run(std::span<const Datum> /*inputs*/) override { fail_internal("inference ran a subgraph"); }
+
+ private:
+  Graph& graph_;
+};
+
+/// Inference makes a new unknown each time it meets a size that depends on data. Keeping the one from before lets
+/// repeated inference come to rest.
+void keep_earlier_unknowns(Type& fresh, const Type& earlier, uint64_t unknowns_before) {
+  if (!fresh.shape || !earlier.shape || fresh.shape->size() != earlier.shape->size()) return;
+  for (size_t axis = 0; axis < fresh.shape->size(); ++axis) {
+    Dim& dim = (*fresh.shape)[axis];
+    if (dim.has_unknown(unknowns_before) && (*earlier.shape)[axis].has_unknown()) dim = (*earlier.shape)[axis];
+  }
+}
+
+}  // namespace
+
+bool Value::is_output() const {
+  return std::any_of(uses_.begin(), uses_.end(), [](const Use& use) { return use.node == nullptr; });
+}
+
+Node* Value::sole_consumer() const {
+  Node* consumer = nullptr;
+  for (const Use& use : uses_) {
+    if (use.node == nullptr) return nullptr;
+    if (use.node->op().traits().has_effect) continue;
+    if (consumer != nullptr && consumer != use.node) return nullptr;
+    consumer = use.node;
+  }
+  return consumer;
+}
+
+const Tensor* Node::constant_input(size_t index) const {
+  return input(index) != nullptr ? input(index)->constant() : nullptr;
+}
+
+std::vector<const Fact*> Node::input_facts() const {
+  std::vector<const Fact*> facts;
+  facts.reserve(inputs_.size());
+  for (const Value* value : inputs_) {
+    facts.push_back(value != nullptr ? &value->fact() : nullptr);
+  }
+  return facts;
+}
+
+Graph Graph::clone() const {
+  Graph copy(role_);
+  Patch patch(copy);
+  std::vector<Value*> inputs;
+  for (const Value* input : inputs_) {
+    inputs.push_back(patch.add_input(input->name(), input->fact()));
+  }
+  const std::vector<Value*> outputs = patch.add_copy_of(*this, inputs);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    patch.add_output(output_names_[i], outputs[i]);
+  }
+  patch.commit();
+  return copy;
+}
+
+std::vector<Port> Graph::input_ports() const {
+  std::vector<Port> ports;
+  for (const Value* input : inputs_) {
+    ports.push_back({input->name(), input->type()});
+  }
+  return ports;
+}
+
+std::vector<Port> Graph::output_ports() const {
+  std::vector<Port> ports;
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    ports.push_back({output_names_[i], outputs_[i]->type()});
+  }
+  return ports;
+}
+
+std::vector<Node*> Graph::sorted_nodes() const {
+  using Key = std::pair<size_t, size_t>;  // place, id
+  std::priority_queue<Key, std::vector<Key>, std::greater<>> ready;
+  std::vector<size_t> waiting_for(nodes_.size(), 0);
+  for (const std::unique_ptr<Node>& node : nodes_) {
+    if (!node) continue;
+    for (const Value* input : node->inputs_) {
+      if (input != nullptr && input->producer_ != nullptr) ++waiting_for[node->id_];
+    }
+    if (waiting_for[node->id_] == 0) ready.emplace(node->place_, node->id_);
+  }
+  std::vector<Node*> sorted;
+  sorted.reserve(node_count_);
+  while (!ready.empty()) {
+    sorted.push_back(nodes_[ready.top().second].get());
+    ready.pop();
+    for (const Value* output : sorted.back()->outputs_) {
+      for (const Use& use : output->uses_) {
+        if (use.node != nullptr && --waiting_for[use.node->id_] == 0) ready.emplace(use.node->place_, use.node->id_);
+      }
+    }
+  }
+  if (sorted.size() != node_count_) fail_internal("the graph has a cycle");
+  return sorted;
+}
+
+bool Graph::infer(Node& node) {
+  std::vector<std::unique_ptr<Body>> owned;
+  std::vector<Body*> bodies;
+  for (const std::unique_ptr<Graph>& body : node.bodies_) {
+    bodies.push_back(owned.emplace_back(std::make_unique<InferredBody>(*body)).get());
+  }
+  const uint64_t unknowns_before = Dim::unknowns_made();
+  std::vector<Fact> facts(node.outputs_.size());
+  try {
+    facts = infer_outputs(node.op_, node.input_facts(), node.outputs_.size(), bodies);
+  } catch (const Error& error) {
+    if (role_ == Role::kMain || error.kind() != ErrorKind::kBadInput) throw error.within(node.describe());
+  }
+  bool changed = false;
+  for (size_t i = 0; i < facts.size(); ++i) {
+    Fact& known = node.outputs_[i]->fact_;
+    keep_earlier_unknowns(facts[i].type, known.type, unknowns_before);
+    if (facts[i] == known) continue;
+    known = std::move(facts[i]);
+    changed = true;
+  }
+  return changed;
+}
+
+void Graph::infer_all() {
+  for (Node* node : sorted_nodes()) {
+    infer(*node);
+  }
+}
+
+void for_each_graph(Graph& graph, FunctionRef<void(Graph&)> visit) {
+  visit(graph);
+  for (const Node* node : graph.sorted_nodes()) {
+    for (const std::unique_ptr<Graph>& body : node->bodies()) {
+      for_each_graph(*body, visit);
+    }
+  }
+}
+
+void for_each_node(const Graph& graph, FunctionRef<void(const Node&)> visit) {
+  for (const Node* node : graph.sorted_nodes()) {
+    visit(*node);
+    for (const std::unique_ptr<Graph>& body : node->bodies()) {
+      for_each_node(*body, visit);
+    }
+  }
+}
+
+}  // namespace edgewise

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "ops/op.hpp"
+
+namespace edgewise {
+
+/// Adds nodes to a graph that the operator does not see.
+class Builder {
+ public:
+  virtual ~Builder() = default;
+
+  /// Adds a node with one output, whose fact is inferred at once.
+  virtual Operand* build(const Op& op, const std::vector<Operand*>& inputs) = 0;
+
+  virtual Operand* constant(Tensor tensor) = 0;
+
+  /// A constant number with the element type of `like`.
+  Operand* scalar(double value, const Operand& like) {
+    return constant(Tensor::from_doubles(like.dtype(), {}, {&value, 1}));
+  }
+};
+
+}  // namespace edgewise

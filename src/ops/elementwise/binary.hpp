@@ -1,0 +1,41 @@
+#pragma once
+
+#include "ops/op.hpp"
+
+namespace edgewise::ops {
+
+/// The functions of two tensors that broadcast. Min, Max, Sum and Mean take any number.
+struct Binary {
+  enum class Kind {
+    kAdd,
+    kAnd,
+    kDiv,
+    kEqual,
+    kGreater,
+    kGreaterOrEqual,
+    kLess,
+    kLessOrEqual,
+    kMax,
+    kMean,
+    kMin,
+    kMod,
+    kMul,
+    kOr,
+    kPow,
+    kPRelu,
+    kSub,
+    kSum,
+    kXor,
+  };
+
+  Kind kind = Kind::kAdd;
+  bool fmod = false;  // Mod takes the sign of the dividend
+
+  std::string_view name() const;
+  void fields(Fields& field);
+  Traits traits() const;
+  void infer(Inference& node) const;
+  void eval(Evaluation& node) const;
+};
+
+}  // namespace edgewise::ops

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "ops/op.hpp"
+
+namespace edgewise::ops {
+
+/// Inputs: x, shape.
+struct Expand {
+  static std::string_view name() { return "Expand"; }
+  static Traits traits();
+  void infer(Inference& node) const;
+  void eval(Evaluation& node) const;
+};
+
+/// Inputs: x, repeats.
+struct Tile {
+  static std::string_view name() { return "Tile"; }
+  static Traits traits();
+  void infer(Inference& node) const;
+  void eval(Evaluation& node) const;
+};
+
+}  // namespace edgewise::ops

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "ops/op.hpp"
+
+namespace edgewise::ops {
+
+/// Inputs: x, pads (all beginnings, then all ends; negative ones crop), value?, axes?.
+struct Pad {
+  enum class Mode { kConstant, kReflect, kEdge, kWrap };
+
+  Mode mode = Mode::kConstant;
+
+  static std::string_view name() { return "Pad"; }
+  void fields(Fields& field);
+  static Traits traits();
+  void infer(Inference& node) const;
+  void eval(Evaluation& node) const;
+};
+
+}  // namespace edgewise::ops

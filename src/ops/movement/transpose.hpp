@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ops/op.hpp"
+
+namespace edgewise::ops {
+
+/// Reorders axes.
+struct Transpose {
+  Permutation perm = {};  // empty reverses them; import spells that out where it knows the rank
+
+  static std::string_view name() { return "Transpose"; }
+  void fields(Fields& field);
+  static Traits traits();
+  void infer(Inference& node) const;
+  void eval(Evaluation& node) const;
+};
+
+}  // namespace edgewise::ops

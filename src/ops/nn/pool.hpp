@@ -1,0 +1,35 @@
+#pragma once
+
+#include "ops/nn/window.hpp"
+#include "ops/op.hpp"
+
+namespace edgewise::ops {
+
+enum class PoolKind { kMax, kAverage };
+
+/// MaxPool, with its optional indices, and AveragePool.
+struct Pool {
+  PoolKind kind = PoolKind::kMax;
+  Window window = {};
+  bool count_include_pad = false;
+  int64_t storage_order = 0;
+  bool channels_last = false;  // set by `relayout`; ONNX cannot say it
+
+  std::string_view name() const;
+  void fields(Fields& field);
+  Traits traits() const;
+  void infer(Inference& node) const;
+  void eval(Evaluation& node) const;
+};
+
+/// GlobalMaxPool and GlobalAveragePool.
+struct GlobalPool {
+  PoolKind kind = PoolKind::kAverage;
+
+  std::string_view name() const;
+  Traits traits() const;
+  void infer(Inference& node) const;
+  void eval(Evaluation& node) const;
+};
+
+}  // namespace edgewise::ops

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "ops/op.hpp"
+
+namespace edgewise::ops {
+
+/// Inputs: x, scale, zero_point?.
+struct Quantize {
+  int64_t axis = 1;
+  int64_t block_size = 0;
+  DType output_dtype = DType::kUnknown;
+
+  static std::string_view name() { return "QuantizeLinear"; }
+  void fields(Fields& field);
+  static Traits traits();
+  void infer(Inference& node) const;
+  void eval(Evaluation& node) const;
+};
+
+/// Inputs: codes, scale, zero_point?.
+struct Dequantize {
+  int64_t axis = 1;
+  int64_t block_size = 0;
+
+  static std::string_view name() { return "DequantizeLinear"; }
+  void fields(Fields& field);
+  static Traits traits();
+  void infer(Inference& node) const;
+  void eval(Evaluation& node) const;
+};
+
+}  // namespace edgewise::ops

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <limits>
+
+#include "ops/op.hpp"
+
+namespace edgewise::ops {
+
+/// The sizes of its input, from axis `start` to before `end`.
+struct ShapeOf {
+  int64_t start = 0;
+  int64_t end = std::numeric_limits<int64_t>::max();
+
+  static std::string_view name() { return "Shape"; }
+  void fields(Fields& field);
+  static Traits traits();
+  void infer(Inference& node) const;
+  void eval(Evaluation& node) const;
+};
+
+}  // namespace edgewise::ops
