@@ -17,6 +17,7 @@
 //     }
 //
 // Any name that is no plain word goes in double quotes. A node's source is the name of its first result.
+// An output is named after its value, or as in `return r as logits`. A node without results has no `=`.
 
 namespace edgewise {
 
