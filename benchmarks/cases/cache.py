@@ -6,9 +6,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import onnx
 import onnxruntime
 
+import onnx
 from benchmarks.cases.catalogue import build_case
 from benchmarks.cases.writer import write_case
 

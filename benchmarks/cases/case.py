@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import onnx
-
 from benchmarks.cases.arrays import Array
 
 

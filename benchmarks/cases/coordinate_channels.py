@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto
 
 from benchmarks.cases.arrays import as_array
 from benchmarks.cases.graph import Graph, Value
+from onnx import TensorProto
 
 
 def append_coordinates(graph: Graph, image: Value, scope: str) -> Value:

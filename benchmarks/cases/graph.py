@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import onnx
 from numpy.typing import ArrayLike
-from onnx import TensorProto, helper, numpy_helper
 
+import onnx
 from benchmarks.cases.arrays import Array, as_array, convolve, per_channel, windows
+from onnx import TensorProto, helper, numpy_helper
 
 EPSILON = 1e-5
 FITTING_SAMPLE_COUNT = 8

@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-from onnx import TensorProto, numpy_helper
 
 from benchmarks.cases.arrays import NO_PADS, same_pads, smooth_images, zero_pad
 from benchmarks.cases.case import Case
 from benchmarks.cases.graph import Graph, Value
+from onnx import TensorProto, numpy_helper
 
 ROOT = "/mobilenet_v2"
 BLOCK_WIDTHS = [24, 24, 32, 32, 32, 64, 64, 64, 64, 96, 96, 96, 160, 160, 160, 320]

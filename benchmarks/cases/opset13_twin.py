@@ -1,9 +1,8 @@
 """Restates FastPose in opset 13, because ONNX Runtime cannot load opset 6."""
 
 import onnx
-from onnx import helper, numpy_helper
-
 from benchmarks.cases.arrays import as_array
+from onnx import helper, numpy_helper
 
 DROPPED_ATTRIBUTES = {
     "BatchNormalization": ["is_test"],

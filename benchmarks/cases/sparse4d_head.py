@@ -3,11 +3,11 @@
 import itertools
 
 import numpy as np
-from onnx import helper
 
 from benchmarks.cases.arrays import Array, as_array
 from benchmarks.cases.case import Case
 from benchmarks.cases.graph import EPSILON, Graph, Value
+from onnx import helper
 
 SAMPLE_COUNT = 17
 TOKENS = 900

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import onnxruntime
 
+import onnx
 from benchmarks.cases.arrays import Array
 from benchmarks.cases.case import Case
 
