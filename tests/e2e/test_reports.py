@@ -1,0 +1,78 @@
+"""What `--help`, `inspect` and `bench` print."""
+
+from collections import Counter
+
+import pytest
+
+from tests.e2e.graphs import save_model, small_network
+from tests.e2e.support import DEMO, compile_engine, edgewise, edgewise_json, operators
+
+BRIEFLY = ["--seconds", 0.1]
+
+
+@pytest.mark.parametrize(
+    ("command", "flag"),
+    [
+        ("inspect", "--json"),
+        ("simplify", "--opset"),
+        ("quantize", "--calib"),
+        ("compile", "--max-shape"),
+        ("run", "--reference"),
+        ("bench", "--profile"),
+        ("eval", "--labels"),
+    ],
+)
+def test_help_describes_each_command(command, flag):
+    assert command in edgewise("--help").stdout
+    assert flag in edgewise(command, "--help").stdout
+
+
+def test_inspect_describes_a_model_as_it_is_written():
+    report = edgewise_json("inspect", DEMO / "model.onnx")
+    (image,) = report["inputs"]
+    (logits,) = report["outputs"]
+    assert (image["name"], image["dtype"], image["shape"]) == ("image", "float32", ["batch", 1, 28, 28])
+    assert (logits["name"], logits["dtype"], logits["shape"]) == ("logits", "float32", ["batch", 10])
+    assert report["operators"] == Counter(operators(DEMO / "model.onnx"))
+    assert report["nodes"] == len(operators(DEMO / "model.onnx"))
+
+
+def test_inspect_names_inputs_and_outputs_in_text(demo_int8_engine):
+    printed = edgewise("inspect", demo_int8_engine).stdout
+    assert "image" in printed
+    assert "logits" in printed
+
+
+@pytest.mark.parametrize("is_int8", [False, True], ids=["float", "int8"])
+def test_inspect_counts_the_models_own_macs(is_int8, tmp_path):
+    model = save_model(small_network(), tmp_path / "model.onnx")
+    flags = ["--calib", "random"] if is_int8 else []
+    engine = compile_engine(model, tmp_path / "model.engine", "--shape", "x=1x3x16x16", *flags)
+    stem, depthwise, pointwise = 3 * 3 * 3, 3 * 3, 20
+    total = 8 * 8 * 20 * (stem + depthwise + pointwise) + 20 * 10
+    macs = edgewise_json("inspect", engine)["macs"]
+    assert (macs["total"], macs["int8"], macs["device"]) == (total, total if is_int8 else 0, 0)
+
+
+def test_bench_reports_consistent_statistics(demo_int8_engine):
+    report = edgewise_json("bench", demo_int8_engine, *BRIEFLY, "--threads", 2, "--isa", "portable")
+    latency = report["latency_ms"]
+    ascending = [latency[key] for key in ("min", "p10", "median", "p90", "p99")]
+    assert ascending == sorted(ascending)
+    assert 0 < latency["min"] <= latency["mean"]
+    assert (report["threads"], report["isa"]) == (2, "portable")
+    assert report["runs"] >= 1
+    assert report["throughput_per_s"] > 0
+    assert report["memory"]
+
+
+def test_bench_takes_a_model_and_an_input():
+    report = edgewise_json("bench", DEMO / "model.onnx", *BRIEFLY, "--input", DEMO / "test" / "0000.png")
+    assert report["runs"] >= 1
+
+
+def test_profile_lists_layers_under_the_users_node_names(tmp_path):
+    model = save_model(small_network(), tmp_path / "model.onnx")
+    layers = edgewise_json("bench", model, *BRIEFLY, "--profile")["layers"]
+    assert "stem_node" in str(layers)
+    assert "stem_node" in edgewise("bench", model, *BRIEFLY, "--profile").stdout
