@@ -1,0 +1,49 @@
+#include "onnx/file_kind.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace edgewise {
+namespace {
+
+struct Signature {
+  size_t offset;
+  std::string_view magic;
+  std::string_view description;
+};
+
+constexpr std::array<Signature, 8> kSignatures = {{
+    {0, "EDGEWISE", "an Edgewise engine; give the ONNX model that it was compiled from"},
+    {0, "version https://git-lfs", "a Git LFS pointer; fetch the model itself with 'git lfs pull'"},
+    {0, "PK\x03\x04", "a zip archive, such as a PyTorch checkpoint or an .npz file; unpack it, or export it to ONNX"},
+    {0, "\x1f\x8b", "a gzip archive; unpack it first"},
+    {0, "\x89HDF", "an HDF5 file, such as a Keras model; export it to ONNX"},
+    {0, "\x93NUMPY", "a NumPy array; give the model in its place"},
+    {4, "TFL3", "a TensorFlow Lite model; convert it to ONNX"},
+    {4, "ORTM", "in ONNX Runtime's own format; give the .onnx file that it was made from"},
+}};
+
+bool is_text(std::string_view bytes) {
+  constexpr size_t kSampledBytes = 512;
+  const std::string_view head = bytes.substr(0, kSampledBytes);
+  return std::all_of(head.begin(), head.end(), [](char c) {
+    return static_cast<unsigned char>(c) >= ' ' || c == '\n' || c == '\r' || c == '\t';
+  });
+}
+
+}  // namespace
+
+std::optional<std::string_view> identify_other_file(std::string_view bytes) {
+  if (bytes.empty()) return "empty; copy or export the model again";
+  // A model starts with its IR version, and then has its producer's name just where some formats have their magic.
+  if (bytes.front() == '\x08') return std::nullopt;
+  for (const Signature& signature : kSignatures) {
+    if (bytes.size() > signature.offset && bytes.substr(signature.offset).starts_with(signature.magic)) {
+      return signature.description;
+    }
+  }
+  if (is_text(bytes)) return "a text file; give the binary model, as onnx.save writes it";
+  return std::nullopt;
+}
+
+}  // namespace edgewise

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace edgewise {
+
+/// For bytes that are no ONNX model: what they seem to be, with the way out. It completes "it is ...".
+std::optional<std::string_view> identify_other_file(std::string_view bytes);
+
+}  // namespace edgewise

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "ir/graph.hpp"
+#include "onnx/proto.hpp"
+#include "onnx/tensor_loader.hpp"
+
+namespace edgewise {
+
+struct ImportedGraph {
+  Graph graph;
+  std::map<std::string, int64_t> operator_counts;
+};
+
+/// Builds a model's main graph and its bodies. Fails once, with every obstacle.
+ImportedGraph import_graph(const GraphProto& proto, int opset, TensorLoader& tensors);
+
+}  // namespace edgewise

@@ -1,0 +1,92 @@
+#include "onnx/opset_fit.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "ir/patch.hpp"
+#include "onnx/versions.hpp"
+
+namespace edgewise {
+namespace {
+
+int needed_opset(const Node& node, int opset) { return write_node(node, opset).needed_opset; }
+
+bool try_to_expand(Graph& graph, const Node& node) {
+  Patch patch(graph, &node);
+  const std::vector<Operand*> results = node.op().expand(patch, {node.inputs().begin(), node.inputs().end()});
+  if (results.empty()) return false;
+  for (size_t i = 0; i < node.outputs().size(); ++i) {
+    if (node.output(i)->uses().empty()) continue;
+    if (i >= results.size() || results[i] == nullptr) return false;
+    patch.replace(node.output(i), static_cast<Value*>(results[i]));
+  }
+  patch.commit();
+  return true;
+}
+
+/// An expansion may hold nodes that are too new themselves, so this goes round until nothing changes.
+void expand_newer_nodes(Graph& graph, int opset) {
+  constexpr int kMostRounds = 16;
+  for (int round = 0; round < kMostRounds; ++round) {
+    bool changed = false;
+    // Replacing a node removes only it and nodes before it, so those still to come stay valid.
+    for (const Node* node : graph.sorted_nodes()) {
+      if (needed_opset(*node, opset) > opset && try_to_expand(graph, *node)) changed = true;
+    }
+    if (!changed) return;
+  }
+  fail_internal("operators keep expanding into each other for opset {}", opset);
+}
+
+/// The nodes that cannot be written, by the opset that they need.
+using Misfits = std::map<int, std::vector<std::string>>;
+
+Misfits find_misfits(const Graph& graph, int opset) {
+  Misfits misfits;
+  for_each_node(graph, [&](const Node& node) {
+    if (const int needed = needed_opset(node, opset); needed > opset) misfits[needed].push_back(node.describe());
+  });
+  return misfits;
+}
+
+[[noreturn]] void fail_on_misfits(const Misfits& misfits, int opset) {
+  const auto& [highest, nodes_of_highest] = *misfits.rbegin();
+  if (highest > kNewestOpset) fail("ONNX has no way to write {}", join_some(nodes_of_highest));
+  std::vector<std::string> needs;
+  for (const auto& [needed, nodes] : misfits) {
+    needs.push_back(fmt::format("opset {} is needed for {}", needed, join_some(nodes)));
+  }
+  fail("the model cannot be written in opset {}: {}; ask for opset {} or later, or for none", opset, join(needs, "; "),
+       highest);
+}
+
+}  // namespace
+
+NodeWriter write_node(const Node& node, int opset) {
+  NodeWriter writer(opset);
+  for (const Value* input : node.inputs()) {
+    writer.inputs.push_back({input});
+  }
+  writer.output_count = node.outputs().size();
+  try {
+    node.op().write(writer);
+  } catch (const Error& error) {
+    throw error.within(node.describe());
+  }
+  return writer;
+}
+
+FittedGraph fit_to_opset(const Graph& graph, int opset, bool may_raise) {
+  // Each try starts afresh, so that what a later opset can write is not left expanded.
+  for (;; ++opset) {
+    Graph copy = graph.clone();
+    for_each_graph(copy, [&](Graph& part) { expand_newer_nodes(part, opset); });
+    const Misfits misfits = find_misfits(copy, opset);
+    if (misfits.empty()) return {std::move(copy), opset};
+    if (!may_raise || misfits.rbegin()->first > kNewestOpset) fail_on_misfits(misfits, opset);
+  }
+}
+
+}  // namespace edgewise
