@@ -17,6 +17,12 @@ struct ConvTranspose {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void write(NodeWriter& node) const;
+  static Dim macs(const Inference& node);
+
+  /// The windows of the convolution that this one transposes: their `input` is our result, and their `output` our x.
+  /// Takes spatial sizes that `infer` has accepted.
+  std::vector<WindowAxis> resolve(std::span<const int64_t> input, std::span<const int64_t> kernel) const;
 };
 
 }  // namespace edgewise::ops

@@ -20,6 +20,9 @@ struct Pool {
   Traits traits() const;
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void read(NodeReader& node) const;
+  void write(NodeWriter& node) const;
+  bool relayout(Relayout& layout);
 };
 
 /// GlobalMaxPool and GlobalAveragePool.
@@ -30,6 +33,8 @@ struct GlobalPool {
   Traits traits() const;
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  static void write(NodeWriter& node);
+  std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
 };
 
 }  // namespace edgewise::ops

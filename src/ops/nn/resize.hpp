@@ -41,6 +41,12 @@ struct Resize {
   Traits traits() const;
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void read(NodeReader& node);
+  void write(NodeWriter& node) const;
+  bool relayout(Relayout& layout);
+
+  /// The axes that roi, scales and sizes speak of, counted from zero.
+  std::vector<size_t> listed_axes(size_t rank) const;
 
   /// Resizing is separable. These are its taps along every axis of a tensor of `extents`; inputs left out are null.
   std::vector<ResizeAxis> taps(const Extents& extents, const Tensor* roi, const Tensor* scales,

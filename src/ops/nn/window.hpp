@@ -35,6 +35,35 @@ struct Window {
   Shape output_sizes(std::span<const Dim> input, std::span<const int64_t> kernel) const;
 
   std::vector<WindowAxis> resolve(std::span<const int64_t> input, std::span<const int64_t> kernel) const;
+
+  /// Fails on attributes that do not fit the kernel's rank or make no sense.
+  void validate(std::span<const int64_t> kernel) const;
+
+  /// The kernel of a convolution with these weights: none while it is open. Fails if `kernel_shape` disagrees.
+  std::optional<Extents> kernel_of(const Shape& weights) const;
+
+  /// How many input positions a window covers, the gaps of its dilation included.
+  int64_t reach(size_t axis, int64_t kernel) const { return (kernel - 1) * dilation(axis) + 1; }
+
+  /// Whether the padding follows from the input's size.
+  bool pads_to_same() const { return auto_pad == AutoPad::kSameUpper || auto_pad == AutoPad::kSameLower; }
+
+  /// What `pads` says, which counts only without `auto_pad`.
+  int64_t declared_pad_begin(size_t axis) const;
+  int64_t declared_pad_end(size_t axis) const;
+
+  /// Adapts the attributes of a node whose weights, if it has any, are input 1.
+  void write(NodeWriter& node) const;
 };
+
+/// For each tap of the kernel, and within it for `count` windows from number `first` on: the offset that it reads in
+/// one channel of the input, or -1 in the padding.
+std::vector<int64_t> tap_offsets(std::span<const WindowAxis> axes, int64_t first, int64_t count);
+
+/// The sizes after batch and channels.
+template <class Size>
+std::span<const Size> spatial(const std::vector<Size>& sizes) {
+  return std::span(sizes).subspan(2);
+}
 
 }  // namespace edgewise::ops

@@ -15,18 +15,24 @@ struct Quantize {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  static void read(NodeReader& node);
+  void write(NodeWriter& node) const;
+  bool relayout(Relayout& layout);
 };
 
 /// Inputs: codes, scale, zero_point?.
 struct Dequantize {
   int64_t axis = 1;
   int64_t block_size = 0;
+  DType output_dtype = DType::kUnknown;  // that of the scale, unless given
 
   static std::string_view name() { return "DequantizeLinear"; }
   void fields(Fields& field);
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void write(NodeWriter& node) const;
+  bool relayout(Relayout& layout);
 };
 
 }  // namespace edgewise::ops

@@ -17,6 +17,9 @@ struct Reduce {
   Traits traits() const;
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  static void read(NodeReader& node);
+  void write(NodeWriter& node) const;
+  bool relayout(Relayout& layout) const;
 
   /// For each axis of x, whether it is reduced. `axes` is null where that input is left out.
   std::vector<bool> reduced_axes(size_t rank, const Tensor* axes) const;
