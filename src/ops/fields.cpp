@@ -1,6 +1,7 @@
 #include "ops/fields.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -12,6 +13,14 @@ template <class T>
 T expect(const FieldValue& value, std::string_view name, std::string_view kind) {
   if (!std::holds_alternative<T>(value)) fail("the attribute '{}' must be {}", name, kind);
   return std::get<T>(value);
+}
+
+/// By our name, or by the one in capitals that Cast used before opset 6.
+std::optional<DType> dtype_spelled(std::string name) {
+  if (name == "FLOAT") return DType::kFloat32;
+  if (name == "DOUBLE") return DType::kFloat64;
+  std::transform(name.begin(), name.end(), name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return dtype_named(name);
 }
 
 }  // namespace
@@ -73,7 +82,7 @@ void Fields::operator()(std::string_view name, DType& member) {
   if (!value) return;
   const auto* text = std::get_if<std::string>(&*value);
   const std::string given = text != nullptr ? *text : std::to_string(as_integer(*value, name));
-  const std::optional<DType> dtype = text != nullptr ? dtype_named(*text) : dtype_with_code(as_integer(*value, name));
+  const std::optional<DType> dtype = text != nullptr ? dtype_spelled(*text) : dtype_with_code(as_integer(*value, name));
   if (!dtype && given != "0") fail("the attribute '{}' asks for element type {}, which is not supported", name, given);
   member = dtype.value_or(DType::kUnknown);
 }

@@ -82,8 +82,19 @@ uint64_t Op::hash() const {
 
 Op Op::read(NodeReader& node) const {
   Op result = clone();
-  result.visit_fields([&](std::string_view name, const FieldValue&) { return node.take(name); });
-  if (definition_->read != nullptr) definition_->read(result.attributes_.get(), node);
+  std::vector<Field> given;
+  result.visit_fields([&](std::string_view name, const FieldValue&) {
+    std::optional<FieldValue> value = node.take(name);
+    if (value) given.push_back({std::string(name), *value});
+    return value;
+  });
+  if (definition_->read == nullptr) return result;
+  // Defaults changed between opsets, so `read` gets to see which fields the node spelled out.
+  node.attributes.insert(node.attributes.end(), given.begin(), given.end());
+  definition_->read(result.attributes_.get(), node);
+  for (const Field& field : given) {
+    node.take(field.name);
+  }
   return result;
 }
 
