@@ -36,6 +36,11 @@ struct Binary {
   Traits traits() const;
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void read(NodeReader& node);
+  void write(NodeWriter& node) const;
+  std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
 };
+
+inline constexpr size_t kBinaryKinds = static_cast<size_t>(Binary::Kind::kXor) + 1;
 
 }  // namespace edgewise::ops

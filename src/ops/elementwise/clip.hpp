@@ -10,6 +10,9 @@ struct Clip {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void read(NodeReader& node);
+  void write(NodeWriter& node) const;
+  bool relayout(Relayout& layout);
 };
 
 }  // namespace edgewise::ops

@@ -48,6 +48,11 @@ struct Unary {
   Traits traits() const;
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void read(NodeReader& node);
+  void write(NodeWriter& node) const;
+  std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
 };
+
+inline constexpr size_t kUnaryKinds = static_cast<size_t>(Unary::Kind::kTanh) + 1;
 
 }  // namespace edgewise::ops

@@ -18,6 +18,9 @@ struct DepthToSpace {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void write(NodeWriter& node) const;
+  std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
+  bool relayout(Relayout& layout);
 
   /// What it reads of a tensor of `extents`: six axes, which then merge into four.
   StridedView view(const Extents& extents) const;
@@ -33,6 +36,8 @@ struct SpaceToDepth {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void write(NodeWriter& node) const;
+  bool relayout(Relayout& layout);
   StridedView view(const Extents& extents) const;
 };
 

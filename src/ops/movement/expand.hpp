@@ -10,6 +10,7 @@ struct Expand {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void write(NodeWriter& node) const;
 };
 
 /// Inputs: x, repeats.
@@ -18,6 +19,9 @@ struct Tile {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void read(NodeReader& node);
+  void write(NodeWriter& node) const;
+  bool relayout(Relayout& layout);
 };
 
 }  // namespace edgewise::ops

@@ -13,6 +13,12 @@ struct Gather {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void write(NodeWriter& node) const;
+  bool relayout(Relayout& layout);
 };
+
+/// The entries of `source` at `positions` along `axis`. A position of -1 gives an entry that is all `fill`, which then
+/// is one element of the same type. The others must be in range.
+Tensor gathered(const Tensor& source, size_t axis, std::span<const int64_t> positions, const Tensor* fill = nullptr);
 
 }  // namespace edgewise::ops

@@ -10,6 +10,8 @@ struct Identity {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void write(NodeWriter& node) const;
+  bool relayout(Relayout& layout);
 };
 
 /// At inference, its input. Inputs: x, ratio?, training_mode?. Outputs: y, mask?.
@@ -21,6 +23,8 @@ struct Dropout {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void read(NodeReader& node);
+  void write(NodeWriter& node) const;
 };
 
 }  // namespace edgewise::ops

@@ -15,6 +15,9 @@ struct Pad {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void read(NodeReader& node);
+  void write(NodeWriter& node) const;
+  bool relayout(Relayout& layout);
 };
 
 }  // namespace edgewise::ops

@@ -13,6 +13,8 @@ struct Reshape {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void read(NodeReader& node);
+  void write(NodeWriter& node) const;
 };
 
 /// To two axes, split at `axis`.
@@ -24,6 +26,7 @@ struct Flatten {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void write(NodeWriter& node) const;
 };
 
 /// Inputs: x, axes?.
@@ -32,6 +35,8 @@ struct Squeeze {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void read(NodeReader& node);
+  void write(NodeWriter& node) const;
 };
 
 /// Inputs: x, axes.
@@ -40,6 +45,8 @@ struct Unsqueeze {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void read(NodeReader& node);
+  void write(NodeWriter& node) const;
 };
 
 }  // namespace edgewise::ops

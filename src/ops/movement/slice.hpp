@@ -11,6 +11,9 @@ struct Slice {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void read(NodeReader& node);
+  void write(NodeWriter& node) const;
+  bool relayout(Relayout& layout);
 };
 
 /// What a Slice reads of a tensor of `extents`. `axes` and `steps` may be null.

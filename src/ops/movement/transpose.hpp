@@ -13,6 +13,8 @@ struct Transpose {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void read(NodeReader& node);
+  void write(NodeWriter& node) const;
 };
 
 }  // namespace edgewise::ops

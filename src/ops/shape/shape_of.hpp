@@ -16,6 +16,16 @@ struct ShapeOf {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void write(NodeWriter& node) const;
+};
+
+/// The number of elements in its input.
+struct Size {
+  static std::string_view name() { return "Size"; }
+  static Traits traits();
+  void infer(Inference& node) const;
+  void eval(Evaluation& node) const;
+  void write(NodeWriter& node) const;
 };
 
 }  // namespace edgewise::ops

@@ -1,0 +1,169 @@
+#include "ops/movement/pad.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/arithmetic.hpp"
+#include "base/error.hpp"
+#include "ops/evaluation.hpp"
+#include "ops/movement/gather.hpp"
+#include "ops/movement/old_opsets.hpp"
+#include "ops/movement/steering.hpp"
+
+namespace edgewise::ops {
+namespace {
+
+using Mode = Pad::Mode;
+
+enum Input : size_t { kData, kPads, kValue, kAxes };
+
+constexpr std::array<std::string_view, 4> kModeNames = {"constant", "reflect", "edge", "wrap"};
+
+/// Negative pads crop first. This is how much of an axis they leave for the rest to copy from.
+int64_t kept_size(int64_t size, int64_t before, int64_t after) {
+  return checked_add(size, checked_add(std::min<int64_t>(before, 0), std::min<int64_t>(after, 0)));
+}
+
+Dim padded_size(Mode mode, const Dim& size, const Dim& before, const Dim& after) {
+  Dim padded = size + before + after;
+  if (!size.is_static() || !before.is_static() || !after.is_static()) return padded;
+  if (padded.value() < 0)
+    fail("pads of {} and {} crop more than a size of {}", before.value(), after.value(), size.value());
+  const int64_t kept = kept_size(size.value(), before.value(), after.value());
+  if (mode != Mode::kConstant && kept <= 0 && padded.value() > 0) {
+    fail("the mode '{}' has nothing to copy from on an empty axis", kModeNames[static_cast<size_t>(mode)]);
+  }
+  return padded;
+}
+
+int64_t wrapped(int64_t position, int64_t period) { return position - floor_divide(position, period) * period; }
+
+/// The entry of an axis of `size` that stands at `position`, which may lie outside it. -1 is the constant.
+int64_t source_of(Mode mode, int64_t position, int64_t size) {
+  if (position >= 0 && position < size) return position;
+  if (mode == Mode::kConstant) return -1;
+  if (mode == Mode::kWrap) return wrapped(position, size);
+  if (mode == Mode::kEdge || size == 1) return position < 0 ? 0 : size - 1;
+  const int64_t period = 2 * (size - 1);
+  const int64_t phase = wrapped(position, period);
+  return phase < size ? phase : period - phase;
+}
+
+Tensor pad_axis(Mode mode, const Tensor& data, size_t axis, int64_t before, int64_t after, const Tensor& value) {
+  const int64_t size = data.extents()[axis];
+  const int64_t kept = kept_size(size, before, after);
+  TensorDraft draft(DType::kInt64, {size + before + after});
+  const std::span<int64_t> sources = draft.values<int64_t>();
+  for (int64_t i = 0; i < std::ssize(sources); ++i) {
+    const int64_t source = source_of(mode, i - std::max<int64_t>(before, 0), kept);
+    sources[i] = source < 0 ? -1 : source - std::min<int64_t>(before, 0);
+  }
+  return gathered(data, axis, sources, &value);
+}
+
+/// The pads of every axis, from those of `axes`, which may be null.
+std::vector<int64_t> pads_of_all_axes(const Tensor& pads, const Tensor* axes, size_t rank) {
+  std::vector<int64_t> given = pads.to_integers();
+  if (axes == nullptr) return given;
+  const std::vector<size_t> padded = normalize_axes(axes->to_integers(), rank);
+  std::vector<int64_t> all(2 * rank, 0);
+  for (size_t i = 0; i < padded.size(); ++i) {
+    all[padded[i]] = given.at(i);
+    all[rank + padded[i]] = given.at(padded.size() + i);
+  }
+  return all;
+}
+
+/// Before opset 18 the pads cover every axis.
+void write_without_axes(NodeWriter& node) {
+  const std::optional<size_t> rank = data_rank(node);
+  if (!rank || node.constant(kPads) == nullptr || node.constant(kAxes) == nullptr) return node.require_opset(18);
+  node.inputs[kPads] = {.constant = Tensor::list(pads_of_all_axes(*node.constant(kPads), node.constant(kAxes), *rank))};
+  node.inputs[kAxes] = {};
+}
+
+}  // namespace
+
+void Pad::fields(Fields& field) { field("mode", mode, kModeNames); }
+
+// It has no `moved_inputs`, because the constant is not copied from input 0.
+Traits Pad::traits() { return {.inputs = {2, 4}, .quant_role = QuantRole::kTransparent}; }
+
+void Pad::infer(Inference& node) const {
+  Shape shape = node.shape(kData);
+  if (node.has(kValue)) {
+    node.expect_dtype(kValue, node.dtype(kData));
+    const Type& value = node.input(kValue).type;
+    if (value.shape && differs(product(*value.shape), 1)) {
+      fail("the value to pad with must be one number, but is {}", value.to_string());
+    }
+  }
+  const std::optional<Shape> pads = list_entries(node, kPads);
+  const std::optional<std::vector<size_t>> axes = list_axes(node, kAxes, shape.size(), shape.size());
+  if (!axes) return node.set_shape(unknown_shape(shape.size()));
+
+  const size_t count = axes->size();
+  if (const std::optional<size_t> length = list_length(node, kPads); length && *length != 2 * count) {
+    fail("there must be two pads for each of {} axes, but there are {}", count, *length);
+  }
+  for (size_t i = 0; i < count; ++i) {
+    Dim& size = shape[(*axes)[i]];
+    size = pads ? padded_size(mode, size, (*pads)[i], (*pads)[count + i]) : Dim::unknown();
+  }
+  node.set_shape(shape);
+}
+
+void Pad::eval(Evaluation& node) const {
+  Tensor result = node.input(kData);
+  const Extents extents = node.output_extents();
+  if (count_elements(extents) == 0) return node.set_output(Tensor::zeros(result.dtype(), extents));
+
+  const size_t rank = result.rank();
+  const Tensor value = node.has(kValue) ? node.input(kValue) : Tensor::zeros(result.dtype(), {});
+  const Tensor* axes = node.has(kAxes) ? &node.input(kAxes) : nullptr;
+  const std::vector<int64_t> pads = pads_of_all_axes(node.input(kPads), axes, rank);
+  // Last axis first: it is copied element by element, so do that while the tensor is smallest.
+  for (size_t axis = rank; axis-- > 0;) {
+    if (pads[axis] == 0 && pads[rank + axis] == 0) continue;
+    result = pad_axis(mode, result, axis, pads[axis], pads[rank + axis], value);
+  }
+  node.set_output(result);
+}
+
+void Pad::read(NodeReader& node) {
+  if (node.opset >= 11) return;
+  node.move_to_input(node.opset < 2 ? "paddings" : "pads", kPads);
+  move_number_to_input(node, "value", kValue);
+}
+
+void Pad::write(NodeWriter& node) const {
+  bfloat16_needs(node);
+  const DType dtype = input_type(node, kData).dtype;
+  if (is_integer(dtype)) node.require_opset(11);
+  if (dtype == DType::kBool) node.require_opset(13);
+  if (mode == Mode::kWrap) node.require_opset(19);
+  if (node.has(kAxes) && node.opset < 18) write_without_axes(node);
+  node.move_to_attribute(kPads, "pads", 11);
+  move_number_to_attribute(node, kValue, "value", 11);
+}
+
+bool Pad::relayout(Relayout& layout) {
+  layout.transpose_input(kData);
+  if (layout.has(kAxes)) {
+    if (layout.constant(kAxes) == nullptr) return false;
+    layout.replace_input(kAxes, moved_axes(layout, *layout.constant(kAxes)));
+    return true;
+  }
+  if (layout.constant(kPads) == nullptr) return false;
+  const std::vector<int64_t> pads = layout.constant(kPads)->to_integers();
+  std::vector<int64_t> moved;
+  for (const size_t side : {size_t{0}, layout.rank()}) {
+    for (const int64_t axis : layout.permutation) {
+      moved.push_back(pads.at(side + axis));
+    }
+  }
+  layout.replace_input(kPads, Tensor::list(moved));
+  return true;
+}
+
+}  // namespace edgewise::ops
