@@ -1,0 +1,97 @@
+// What is known before the run is computed before the run.
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "ops/control/if.hpp"
+#include "ops/evaluation.hpp"
+#include "rewrite/rules/operands.hpp"
+#include "rewrite/rules/topics.hpp"
+
+namespace edgewise::rules {
+namespace {
+
+/// A folded result may have this size, or this many times that of its inputs.
+constexpr size_t kAlwaysFoldedBytes = size_t{1} << 20;
+constexpr size_t kMostGrowth = 2;
+
+Outcome fold_known_outputs(const Node& node, Patch& patch) {
+  bool found = false;
+  for (Value* output : node.outputs()) {
+    if (!output->fact().constant || output->uses().empty()) continue;
+    patch.replace(output, patch.constant(*output->fact().constant));
+    found = true;
+  }
+  return found ? Outcome::applied() : Outcome::no_match();
+}
+
+bool can_evaluate(const Node& node) {
+  const Traits traits = node.op().traits();
+  if (traits.has_effect || traits.quant_role == QuantRole::kBoundary || !node.bodies().empty()) return false;
+  const auto is_known = [](const Value* input) { return input == nullptr || input->constant() != nullptr; };
+  const auto is_tensor = [](const Value* output) { return output->type().is_tensor(); };
+  return std::all_of(node.inputs().begin(), node.inputs().end(), is_known) &&
+         std::all_of(node.outputs().begin(), node.outputs().end(), is_tensor);
+}
+
+/// Zero where a size is open.
+size_t bytes_of(const Type& type) { return type.is_static() ? count_bytes(type.dtype, extents_of(*type.shape)) : 0; }
+
+Outcome too_large(size_t bytes) {
+  return Outcome::declined(fmt::format("its result would take {}", format_bytes(static_cast<int64_t>(bytes))));
+}
+
+Outcome fold_constants(const Node& node, Patch& patch) {
+  if (!can_evaluate(node)) return Outcome::no_match();
+  std::vector<Datum> inputs;
+  size_t input_bytes = 0;
+  for (const Value* input : node.inputs()) {
+    inputs.push_back(input != nullptr ? Datum(*input->constant()) : Datum());
+    input_bytes += input != nullptr ? input->constant()->bytes().size() : 0;
+  }
+  const size_t limit = std::max(kAlwaysFoldedBytes, kMostGrowth * input_bytes);
+  for (const Value* output : node.outputs()) {
+    if (bytes_of(output->type()) > limit) return too_large(bytes_of(output->type()));
+  }
+
+  std::vector<Datum> results;
+  try {
+    results = evaluate(node.op(), inputs, node.outputs().size());
+  } catch (const Error& error) {
+    // It may lie in a branch that is never taken.
+    if (error.kind() != ErrorKind::kBadInput) throw;
+    return Outcome::declined(error.what());
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Tensor& result = results[i].tensor();
+    if (result.bytes().size() > limit) return too_large(result.bytes().size());
+    patch.replace(node.output(i), patch.constant(result));
+  }
+  return Outcome::applied();
+}
+
+Outcome inline_if(const Node& node, Patch& patch) {
+  const Tensor* condition = node.op().is<ops::If>() ? known_content(node.input(0)) : nullptr;
+  if (condition == nullptr || condition->count() != 1) return Outcome::no_match();
+  const Graph& branch = *node.bodies()[is_all(*condition, 0) ? 1 : 0];
+  const std::vector<Value*> captured(node.inputs().begin() + 1, node.inputs().end());
+  const std::vector<Value*> results = patch.add_copy_of(branch, captured);
+  for (size_t i = 0; i < node.outputs().size(); ++i) {
+    if (!branch.outputs()[i]->is_input()) patch.rename(results[i], node.output(i)->name());
+    patch.replace(node.output(i), results[i]);
+  }
+  return Outcome::applied();
+}
+
+}  // namespace
+
+Rules constant_rules() {
+  return {
+      {"inline-if", Exactness::kBitExact, inline_if},
+      {"fold-known-outputs", Exactness::kBitExact, fold_known_outputs},
+      {"fold-constants", Exactness::kBitExact, fold_constants},
+  };
+}
+
+}  // namespace edgewise::rules

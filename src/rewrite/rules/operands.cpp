@@ -1,0 +1,113 @@
+#include "rewrite/rules/operands.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ops/movement/identity.hpp"
+
+namespace edgewise::rules {
+namespace {
+
+/// The input of a node of two that is constant, preferring the second.
+std::optional<size_t> constant_side(const Node* node) {
+  if (node == nullptr || !node->op().is<ops::Binary>() || node->inputs().size() != 2) return std::nullopt;
+  if (node->constant_input(1) != nullptr) return 1;
+  if (node->constant_input(0) != nullptr) return 0;
+  return std::nullopt;
+}
+
+}  // namespace
+
+const Node* private_producer(const Value* value) {
+  return value != nullptr && value->sole_consumer() != nullptr ? value->producer() : nullptr;
+}
+
+const Tensor* known_content(const Value* value) {
+  return value != nullptr && value->fact().constant ? &*value->fact().constant : nullptr;
+}
+
+bool is_all(const Tensor& tensor, double number) {
+  const std::vector<double> values = tensor.to_doubles();
+  return std::all_of(values.begin(), values.end(), [&](double value) { return value == number; });
+}
+
+bool is_finite(const Tensor& tensor) {
+  const std::vector<double> values = tensor.to_doubles();
+  return std::all_of(values.begin(), values.end(), [](double value) { return std::isfinite(value); });
+}
+
+bool is_reshaping(const Node* node) {
+  if (node == nullptr || node->outputs().size() != 1 || node->op().is<ops::Dropout>()) return false;
+  const Traits traits = node->op().traits();
+  return traits.is_view && !traits.has_effect && node->output()->type().is_tensor() &&
+         node->output()->dtype() == node->input(0)->dtype();
+}
+
+std::optional<std::vector<int64_t>> constant_target(const Shape* from, const Shape& to) {
+  std::vector<int64_t> target;
+  size_t inferred = 0;
+  bool may_be_empty = false;
+  for (size_t axis = 0; axis < to.size(); ++axis) {
+    const Dim& size = to[axis];
+    if (size.is_static() && size.value() > 0) {
+      target.push_back(size.value());
+    } else if (from != nullptr && axis < from->size() && (*from)[axis] == size) {
+      target.push_back(0);
+      may_be_empty = may_be_empty || !(size - 1).is_non_negative();
+    } else {
+      target.push_back(-1);
+      ++inferred;
+    }
+  }
+  // Nothing tells what -1 stands for once another size is zero.
+  if (inferred > 1 || (inferred == 1 && may_be_empty)) return std::nullopt;
+  return target;
+}
+
+Value* reshaped(Patch& patch, Value* value, const Shape& to) {
+  if (value->shape() != nullptr && *value->shape() == to) return value;
+  const std::optional<std::vector<int64_t>> target = constant_target(value->shape(), to);
+  return target ? patch.add(ops::Reshape{}, {value, patch.constant(Tensor::list(*target))}) : nullptr;
+}
+
+std::optional<double> scalar_beside(const Value* constant, const Value* other) {
+  const std::optional<double> number = scalar_of(constant);
+  if (!number) return std::nullopt;
+  const size_t least_rank = other->shape() != nullptr ? other->shape()->size() : 0;
+  return constant->constant()->rank() <= least_rank ? number : std::nullopt;
+}
+
+std::optional<AffineStep> as_affine_step(const Node* node) {
+  const std::optional<size_t> side = constant_side(node);
+  if (!side || !is_float(node->output()->dtype())) return std::nullopt;
+  const BinaryKind kind = node->as<ops::Binary>()->kind;
+  const bool adds = kind == BinaryKind::kAdd || kind == BinaryKind::kSub;
+  const bool scales = kind == BinaryKind::kMul || (kind == BinaryKind::kDiv && *side == 1);
+  if (!adds && !scales) return std::nullopt;
+
+  const Tensor& constant = *node->constant_input(*side);
+  AffineStep step{node->input(1 - *side), constant.extents(), {}, {}};
+  for (const double number : constant.to_doubles()) {
+    if (scales) {
+      step.scale.push_back(kind == BinaryKind::kMul ? number : 1 / number);
+      step.shift.push_back(0);
+    } else {
+      step.scale.push_back(kind == BinaryKind::kSub && *side == 0 ? -1 : 1);
+      step.shift.push_back(kind == BinaryKind::kSub && *side == 1 ? -number : number);
+    }
+  }
+  return step;
+}
+
+std::optional<AffineStep> as_scalar_step(const Node* node) {
+  const std::optional<size_t> side = constant_side(node);
+  if (!side || !scalar_beside(node->input(*side), node->input(1 - *side))) return std::nullopt;
+  return as_affine_step(node);
+}
+
+Outcome replace_by(const Node& node, Value* value, Patch& patch) {
+  patch.replace(node.output(), value);
+  return Outcome::applied();
+}
+
+}  // namespace edgewise::rules
