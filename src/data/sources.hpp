@@ -1,0 +1,25 @@
+#pragma once
+
+#include "data/dataset.hpp"
+
+// The kinds of Dataset that open_dataset chooses from.
+
+namespace edgewise {
+
+struct SourceFile {
+  std::string path;
+  std::string name;  // relative to the folder that the user gave
+};
+
+/// Each file is a .npy, a .npz or a folder of `input_K.pb`, and holds one sample or more.
+std::unique_ptr<Dataset> open_arrays(std::vector<SourceFile> files, std::span<const Port> inputs, bool split_batch);
+
+std::unique_ptr<Dataset> open_random(std::span<const Port> inputs, const DatasetOptions& options);
+
+/// The input's shape, with its preferred sizes in place of open ones. A batch that is to be split stays open.
+std::optional<Shape> preferred_shape(const Port& input, const DatasetOptions& options);
+
+/// Fails unless `index` is one of the dataset's.
+void check_index(const Dataset& dataset, int64_t index);
+
+}  // namespace edgewise
