@@ -125,6 +125,16 @@ void check_padding(const Window& window) {
   }
 }
 
+/// Whether rounding up adds no window to an input of this shape.
+bool ceil_mode_changes_nothing(const Window& window, const Shape* x) {
+  if (x == nullptr || !is_static(spatial(*x))) return false;
+  for (const WindowAxis& axis : window.resolve(extents_of(spatial(*x)), window.kernel_shape)) {
+    const int64_t last_tap = (axis.output - 1) * axis.stride + (axis.kernel - 1) * axis.dilation;
+    if (last_tap >= axis.pad_begin + axis.input + axis.pad_end) return false;
+  }
+  return true;
+}
+
 QuantRole role_of(PoolKind kind) { return kind == PoolKind::kMax ? QuantRole::kTransparent : QuantRole::kFloat; }
 
 Reduce reduction_of(PoolKind kind) {
@@ -188,7 +198,9 @@ void Pool::read(NodeReader& node) const {
 
 void Pool::write(NodeWriter& node) const {
   window.write(node);
-  if (channels_last) node.require_opset(NodeWriter::kNoOpset);
+  if (channels_last) return node.require_opset(NodeWriter::kNoOpset);
+  // Before opset 22, ONNX's shape inference counts a last window that starts in the padding, and no runtime does.
+  if (ceil_mode_changes_nothing(window, node.inputs[0].operand->shape())) node.remove("ceil_mode");
   if (std::all_of(window.dilations.begin(), window.dilations.end(), [](int64_t step) { return step == 1; })) {
     node.remove("dilations");
   }

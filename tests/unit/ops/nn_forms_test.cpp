@@ -133,6 +133,7 @@ TEST(NetworkForms, WhatIsWrittenReadsBackTheSame) {
       {"y = Conv(x, float32[2, 3, 2, 2] random(-1, 1))", 7},
       {"y = MaxPool(x) {kernel_shape = [2, 2], dilations = [1, 1]}", 7},
       {"y = MaxPool(x) {kernel_shape = [2, 2], strides = [2, 2], ceil_mode = 1}", 10},
+      {"y = MaxPool(x) {kernel_shape = [2, 2], strides = [2, 3], pads = [0, 0, 1, 1], ceil_mode = 1}", 7},
       {"y = AveragePool(x) {kernel_shape = [2, 2], dilations = [2, 1]}", 19},
       {"y = Softmax(x)", 7},
       {"y = Softmax(x) {axis = 1}", 13},
