@@ -7,9 +7,19 @@
 #include "base/text.hpp"
 #include "ir/patch.hpp"
 #include "onnx/versions.hpp"
+#include "ops/control/if.hpp"
 
 namespace edgewise {
 namespace {
+
+/// The operator cannot check this itself, as it does not see its bodies when it is written.
+bool has_branches_of_different_shapes(const Node& node) {
+  if (!node.op().is<ops::If>()) return false;
+  const std::vector<Value*>& first = node.bodies()[0]->outputs();
+  const std::vector<Value*>& second = node.bodies()[1]->outputs();
+  return !std::equal(first.begin(), first.end(), second.begin(), second.end(),
+                     [](const Value* a, const Value* b) { return a->type().is_compatible_with(b->type()); });
+}
 
 int needed_opset(const Node& node, int opset) { return write_node(node, opset).needed_opset; }
 
@@ -75,6 +85,7 @@ NodeWriter write_node(const Node& node, int opset) {
   } catch (const Error& error) {
     throw error.within(node.describe());
   }
+  if (has_branches_of_different_shapes(node)) writer.require_opset(11);
   return writer;
 }
 

@@ -152,6 +152,15 @@ TEST(OnnxExport, RaisesTheOpsetOnlyAsFarAsItMust) {
   expect_refusal([&] { export_onnx(model, 9); }, {"opset 9", "opset 11 is needed for node 'clipped' (Clip)"});
 }
 
+TEST(OnnxExport, BranchesOfDifferentShapesNeedOpset11) {
+  const Model model = model_of(R"(graph(flag: bool[], x: float32[2, 1]) {
+    y = If(flag, x) graph(p) { return p } graph(q) { flat = Squeeze(q, int64[1] {1})  return flat }
+    return y
+  })",
+                               9);
+  EXPECT_EQ(export_checked(model).opset, 11);
+}
+
 TEST(OnnxExport, RefusesOperatorsOfOurOwn) {
   expect_refusal([] { export_onnx(model_of("graph(x: float32[]) { Tap(x)  return x }")); }, {"no way to write", "Tap"});
 }
