@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "driver/layer_report.hpp"
+#include "driver/runner.hpp"
+#include "driver/statistics.hpp"
+
+namespace edgewise {
+
+struct BenchOptions {
+  std::string input = "random";  // a source for open_dataset, of which the first sample is used
+  double seconds = 2;            // of timed runs, after warming up
+
+  /// Also time each layer, in further runs, so that the clocks between layers are no part of the latency.
+  bool profile = false;
+};
+
+struct BenchReport {
+  std::vector<Port> inputs;  // as they were timed
+  int threads = 0;
+  std::string instruction_set;
+
+  int64_t runs = 0;
+  Distribution latency_ms;
+  double runs_per_second = 0;
+
+  MemoryUse memory;
+  int64_t peak_resident_bytes = 0;  // of the whole process
+
+  std::vector<LayerReport> layers;
+  int64_t profiled_runs = 0;
+};
+
+/// Times the engine alone: neither reading the input nor copying the outputs.
+BenchReport benchmark(Runner& runner, const BenchOptions& options);
+
+}  // namespace edgewise

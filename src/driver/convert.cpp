@@ -1,0 +1,111 @@
+#include "driver/convert.hpp"
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "data/image_input.hpp"
+#include "driver/files.hpp"
+#include "driver/inspect.hpp"
+#include "driver/stopwatch.hpp"
+#include "engine/file.hpp"
+#include "rewrite/simplify.hpp"
+
+namespace edgewise {
+namespace {
+
+Model read_model(const std::string& path, FileSummary& summary, Listener& listener) {
+  listener.progress("Reading", 0, 0);
+  const SharedBytes file = map_file(path);
+  Model model = parse_onnx(file, path);
+  summary = {path, std::ssize(file.bytes), model.info.operator_counts, model.info.opset};
+  return model;
+}
+
+FileSummary write_model(const Model& model, const std::string& path, std::optional<int> opset, Listener& listener) {
+  listener.progress("Writing", 0, 0);
+  const ExportedModel exported = export_onnx(model, opset);
+  write_file(path, exported.bytes);
+  return {path, std::ssize(exported.bytes), exported.operator_counts, exported.opset};
+}
+
+FileSummary write_engine(const Engine& engine, const std::string& path, Listener& listener) {
+  listener.progress("Writing", 0, 0);
+  const std::string bytes = serialize_engine(engine);
+  write_file(path, bytes);
+  return {path, std::ssize(bytes), count_operators(engine.program), std::nullopt};
+}
+
+/// Without calibration images, preprocessing that does not suit the input would otherwise fail only on the device.
+void check_preprocessing(const Graph& graph, const Preprocessing& preprocessing) {
+  if (graph.inputs().size() != 1) return;
+  const Value& input = *graph.inputs().front();
+  const bool takes_pixels = is_float(input.dtype()) || input.dtype() == DType::kUint8;
+  if (!takes_pixels || input.shape() == nullptr) return;
+  const std::optional<ImageLayout> layout = ImageLayout::of(*input.shape());
+  if (!layout) return;
+  try {
+    const ImageInput validated(input.dtype(), *layout, preprocessing);
+  } catch (const Error& error) {
+    throw error.within(fmt::format("input '{}'", input.name()));
+  }
+}
+
+/// All that quantizing and compiling share before their work: it checks the outputs, and reads the plan and the model.
+Model begin(const CompilePaths& paths, CompileOptions& options, FileSummary& summary, Listener& listener) {
+  const std::string calibration = options.calibration.value_or("");
+  check_output("-o", paths.output, {paths.model, calibration, paths.plan.value_or("")});
+  if (paths.plan) options.plan = load_plan(*paths.plan);
+  if (paths.plan_output) {
+    if (!options.calibration && !options.plan) fail_usage("--plan-out has nothing to write; give --calib DATA too");
+    check_output("--plan-out", *paths.plan_output, {paths.model, calibration, paths.output});
+  }
+  Model model = read_model(paths.model, summary, listener);
+  if (options.preprocessing) check_preprocessing(model.graph, *options.preprocessing);
+  return model;
+}
+
+void write_plan(const CompilePaths& paths, const std::optional<Plan>& plan, ConversionReport& report) {
+  if (paths.plan_output) write_file(*paths.plan_output, to_json(plan.value_or(Plan())));
+  report.plan_path = paths.plan_output;
+}
+
+}  // namespace
+
+ConversionReport simplify_file(const std::string& model, const std::string& output, const SimplifyOptions& options,
+                               Listener& listener) {
+  const Stopwatch stopwatch;
+  check_output("-o", output, {model});
+  ConversionReport report;
+  Model loaded = read_model(model, report.before, listener);
+  listener.progress("Simplifying", 0, 0);
+  apply_shapes(loaded.graph, options.shapes);
+  simplify(loaded.graph);
+  report.after = write_model(loaded, output, options.opset, listener);
+  report.seconds = stopwatch.seconds();
+  return report;
+}
+
+ConversionReport quantize_file(const CompilePaths& paths, CompileOptions options, Listener& listener) {
+  const Stopwatch stopwatch;
+  ConversionReport report;
+  Model model = begin(paths, options, report.before, listener);
+  const QuantizeResult result = quantize(std::move(model), options, listener);
+  report.after = write_model(result.model, paths.output, std::nullopt, listener);
+  write_plan(paths, result.plan, report);
+  report.macs = result.macs;
+  report.seconds = stopwatch.seconds();
+  return report;
+}
+
+ConversionReport compile_file(const CompilePaths& paths, CompileOptions options, Listener& listener) {
+  const Stopwatch stopwatch;
+  ConversionReport report;
+  Model model = begin(paths, options, report.before, listener);
+  const CompileResult result = compile(std::move(model), options, listener);
+  report.after = write_engine(result.engine, paths.output, listener);
+  write_plan(paths, result.plan, report);
+  report.macs = result.engine.macs;
+  report.seconds = stopwatch.seconds();
+  return report;
+}
+
+}  // namespace edgewise

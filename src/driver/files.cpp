@@ -1,0 +1,45 @@
+#include "driver/files.hpp"
+
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "engine/file.hpp"
+
+namespace edgewise {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Neither needs to exist yet. A device, such as /dev/null, has nothing to overwrite.
+bool is_same_file(const std::string& a, const std::string& b) {
+  std::error_code error;
+  if (fs::exists(a, error)) return fs::is_regular_file(a, error) && fs::equivalent(a, b, error);
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(a, error), error);
+  return !error && resolved == fs::weakly_canonical(fs::absolute(b, error), error);
+}
+
+}  // namespace
+
+ModelOrEngine load_model_or_engine(const std::string& path) {
+  const SharedBytes file = map_file(path);
+  const int64_t size = std::ssize(file.bytes);
+  if (looks_like_engine(file)) return {parse_engine(file, path), size};
+
+  // The name only picks whose complaint to hear, when the file does not start as a model does either.
+  constexpr char kModelStart = '\x08';
+  if (path.ends_with(".engine") && !file.text().starts_with(kModelStart)) return {parse_engine(file, path), size};
+  return {parse_onnx(file, path), size};
+}
+
+void check_output(std::string_view flag, const std::string& path, const std::vector<std::string>& other_files) {
+  if (path.empty()) fail_usage("{} is empty; give the name of the file to write", flag);
+  for (const std::string& other : other_files) {
+    if (!other.empty() && is_same_file(path, other)) {
+      fail_usage("{} would overwrite '{}', which this command also uses; give another name", flag, other);
+    }
+  }
+  check_writable(path);
+}
+
+}  // namespace edgewise

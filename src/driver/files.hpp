@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/engine.hpp"
+#include "onnx/model.hpp"
+
+namespace edgewise {
+
+struct ModelOrEngine {
+  std::variant<Model, Engine> content;
+  int64_t file_bytes = 0;
+};
+
+/// Tells the two apart by what the file holds.
+ModelOrEngine load_model_or_engine(const std::string& path);
+
+/// Fails when `path`, which `flag` gave, cannot be written, or is one of `other_files` under any name.
+void check_output(std::string_view flag, const std::string& path, const std::vector<std::string>& other_files);
+
+}  // namespace edgewise

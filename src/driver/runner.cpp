@@ -1,0 +1,120 @@
+#include "driver/runner.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/error.hpp"
+#include "driver/compile.hpp"
+#include "driver/files.hpp"
+#include "ir/interpreter.hpp"
+
+namespace edgewise {
+namespace {
+
+/// Whether anyone chose sizes for the input. Until then an image keeps its own.
+bool is_constrained(const Shape& shape, const ShapeRange& range) {
+  for (size_t axis = 1; axis < shape.size(); ++axis) {
+    if (shape[axis].is_static()) continue;
+    if (range.min.at(axis) > 0 || range.max.at(axis) < std::numeric_limits<int64_t>::max()) return true;
+  }
+  return false;
+}
+
+/// Makes images come in the smallest batch that the range allows, as a larger one would only hold copies.
+void fit_to_range(Port& port, const ShapeRange& range, DatasetOptions& options) {
+  if (!port.type.shape || port.type.shape->empty()) return;
+  const int64_t least_batch = std::max<int64_t>(range.min.at(0), 1);
+  if (options.split_batch && least_batch > 1) port.type.shape->front() = least_batch;
+  if (least_batch == 1 && !is_constrained(*port.type.shape, range)) return;
+  Extents preferred = range.opt;
+  if (preferred.size() == 4) preferred.front() = least_batch;
+  options.preferred_shapes[port.name] = std::move(preferred);
+}
+
+}  // namespace
+
+Runner::Runner(std::string path, const RunnerOptions& options, Listener& listener)
+    : path_(std::move(path)), listener_(listener), images_(options.images) {
+  ModelOrEngine file = load_model_or_engine(path_);
+  if (Engine* engine = std::get_if<Engine>(&file.content)) {
+    if (options.reference) {
+      fail_usage("'{}' is an engine, but --reference interprets a model; give the ONNX file, or use --isa portable",
+                 path_);
+    }
+    use_engine(std::move(*engine), options.shapes, options);
+    return;
+  }
+  Model& model = std::get<Model>(file.content);
+  if (options.reference) {
+    use_interpreter(std::move(model.graph), options.shapes);
+    return;
+  }
+  const CompileOptions as_written{.shapes = options.shapes, .threads = options.threads, .as_written = true};
+  use_engine(compile(std::move(model), as_written, listener).engine, {}, options);
+}
+
+void Runner::use_interpreter(Graph graph, const ShapeOptions& shapes) {
+  inputs_.ranges = apply_shapes(graph, shapes);
+  inputs_.ports = graph.input_ports();
+  outputs_ = graph.output_ports();
+  graph_ = std::move(graph);
+}
+
+void Runner::use_engine(Engine engine, const ShapeOptions& shapes, const RunnerOptions& options) {
+  inputs_ = choose_engine_inputs(engine, shapes);
+  outputs_ = engine.program.output_ports();
+  stored_preprocessing_ = engine.preprocessing.value_or(Preprocessing());
+  executable_ = std::make_shared<const Executable>(std::move(engine), options.instruction_set);
+  context_.emplace(executable_, options.threads);
+}
+
+std::unique_ptr<Dataset> Runner::open_data(const std::string& source, Batches batches) const {
+  if (source.empty() && !inputs().empty()) {
+    fail_usage("--input is missing; give a .npz, a .npy, an image, a folder of those, or 'random'");
+  }
+  const bool is_random = source == "random";
+  DatasetOptions options;
+  options.preprocessing = images_.over(stored_preprocessing_);
+  options.split_batch = batches == Batches::kSplit;
+  std::vector<Port> ports = inputs();
+  for (Port& port : ports) {
+    const auto range = inputs_.ranges.find(port.name);
+    if (range == inputs_.ranges.end()) continue;
+    fit_to_range(port, range->second, options);
+    if (is_random) options.preferred_shapes[port.name] = range->second.opt;
+  }
+  std::unique_ptr<Dataset> data = open_dataset(source, ports, options);
+  if (!images_.empty() && !is_random && !data->holds_images()) {
+    listener_.notice(fmt::format("The image flags have no effect: the arrays of '{}' are used as they are.", source));
+  }
+  return data;
+}
+
+std::vector<Tensor> Runner::run(const std::vector<Tensor>& inputs) {
+  return graph_ ? interpret(*graph_, inputs) : context_->run(inputs);
+}
+
+std::vector<Tensor> Runner::run(const Dataset& data, int64_t index) {
+  const std::vector<Tensor> sample = data.sample(index);
+  try {
+    return run(sample);
+  } catch (const Error& error) {
+    throw error.within(fmt::format("running on '{}'", data.name(index)));
+  }
+}
+
+void Runner::expect_engine() const {
+  if (graph_) fail_usage("the reference interpreter has no kernels to report on; leave out --reference");
+}
+
+Context& Runner::context() {
+  expect_engine();
+  return *context_;
+}
+
+std::string_view Runner::instruction_set() const {
+  expect_engine();
+  return executable_->instruction_set();
+}
+
+}  // namespace edgewise
