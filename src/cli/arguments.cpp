@@ -1,0 +1,138 @@
+#include "cli/arguments.hpp"
+
+// CLI11 is slow to compile, so it is included here only, and only the part that splits words among flags.
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/console.hpp"
+#include "cli/flags.hpp"
+#include "cli/help.hpp"
+
+namespace edgewise::cli {
+namespace {
+
+const CommandSpec& find_command(std::string_view name) {
+  std::vector<std::string> names;
+  for (const CommandSpec& command : commands()) {
+    if (command.name == name) return command;
+    names.emplace_back(command.name);
+  }
+  if (name.empty()) fail_usage("give a command, one of {}; see 'edgewise --help'", join(names));
+  fail_usage("'{}' is no command; start with one of {}, or see 'edgewise --help'", name, join(names));
+}
+
+bool asks_for_help(std::string_view word) { return word == "--help" || word == "-h"; }
+
+/// Sorts one command's words among its flags, and then stores their values.
+class CommandParser {
+ public:
+  explicit CommandParser(const CommandSpec& command) : command_(command) {
+    app_.set_help_flag();
+    app_.allow_extras();
+    for (const FlagGroup& group : command.groups) {
+      for (const Flag& flag : group.flags) {
+        add(flag);
+      }
+    }
+  }
+
+  Arguments parse(const std::vector<std::string>& words) {
+    try {
+      std::vector<std::string> last_first(words.rbegin(), words.rend());
+      app_.parse(last_first);
+    } catch (const CLI::ParseError& error) {
+      refuse(error.what());
+    }
+    Arguments arguments;
+    arguments.command = command_.command;
+    for (const auto& [flag, option] : options_) {
+      store(*flag, option->results(), arguments);
+    }
+    arguments.file = only_file();
+    for (const auto& [flag, option] : options_) {
+      if (flag->count != Flag::Count::kRequired || option->count() > 0) continue;
+      refuse(fmt::format("{} needs {} {}", command_.name, flag->name, flag->value));
+    }
+    check_combination(arguments);
+    return arguments;
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view reason) const {
+    fail_usage("{}; see 'edgewise {} --help'", reason, command_.name);
+  }
+
+  void add(const Flag& flag) {
+    const std::string names = fmt::format("{}{}{}", flag.name, flag.long_name.empty() ? "" : ",", flag.long_name);
+    CLI::Option* option = flag.value.empty() ? app_.add_flag(names) : app_.add_option(names);
+    options_.emplace_back(&flag, option->type_name(std::string(flag.value))->take_all());
+  }
+
+  void store(const Flag& flag, const std::vector<std::string>& values, Arguments& arguments) const {
+    if (values.size() > 1 && flag.count != Flag::Count::kRepeatable) {
+      refuse(fmt::format("{} is given {} times, and may be given once", flag.name, values.size()));
+    }
+    for (const std::string& value : values) {
+      const bool is_switch = flag.value.empty();
+      // CLI11 gives a bare switch the value "true".
+      if (is_switch && value != "true") refuse(fmt::format("{} takes no value", flag.name));
+      if (value.empty() || value.starts_with("--")) refuse(fmt::format("{} lacks its {}", flag.name, flag.value));
+      try {
+        flag.store(value, arguments);
+      } catch (const Error& error) {
+        throw error.within(is_switch ? std::string(flag.name) : fmt::format("{} {}", flag.name, value));
+      }
+    }
+  }
+
+  /// What no flag has claimed must be exactly one file. After "--", its name may start with a dash.
+  std::string only_file() const {
+    std::vector<std::string> files;
+    bool flags_ended = false;
+    for (const std::string& word : app_.remaining()) {
+      if (!flags_ended && word == "--") {
+        flags_ended = true;
+      } else if (!flags_ended && word.starts_with('-')) {
+        refuse(fmt::format("{} has no flag {}", command_.name, word));
+      } else {
+        files.push_back(word);
+      }
+    }
+    if (files.empty()) refuse(fmt::format("{} needs a {} file", command_.name, command_.file));
+    if (files.size() > 1) {
+      refuse(fmt::format("'{}' is one word too many: {} takes one file, '{}', and each flag at most one value",
+                         files[1], command_.name, files[0]));
+    }
+    return files.front();
+  }
+
+  const CommandSpec& command_;
+  CLI::App app_;
+  std::vector<std::pair<const Flag*, const CLI::Option*>> options_;
+};
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(int count, const char* const* words) {
+  const std::string_view first = count > 1 ? words[1] : "";
+  const std::vector<std::string> rest(words + std::min(count, 2), words + count);
+  if (first == "--version") {
+    print_result("edgewise " EDGEWISE_VERSION "\n");
+    return std::nullopt;
+  }
+  if (asks_for_help(first) || first == "help") {
+    print_result(rest.empty() ? program_help() : command_help(find_command(rest.front())));
+    return std::nullopt;
+  }
+  const CommandSpec& command = find_command(first);
+  if (std::any_of(rest.begin(), rest.end(), asks_for_help)) {
+    print_result(command_help(command));
+    return std::nullopt;
+  }
+  return CommandParser(command).parse(rest);
+}
+
+}  // namespace edgewise::cli

@@ -1,0 +1,183 @@
+#include <cstdlib>
+#include <limits>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "cli/reports.hpp"
+#include "cli/values.hpp"
+
+namespace edgewise::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// In ASCII, so that no name can steer a terminal. Invalid UTF-8 becomes U+FFFD.
+std::string dump(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n"; }
+
+/// 0.485, and not the 0.48500001430511475 that widening gives.
+double as_typed(float number) { return std::strtod(fmt::format("{}", number).c_str(), nullptr); }
+
+Json floats_json(const std::vector<float>& numbers) {
+  Json list = Json::array();
+  for (const float number : numbers) {
+    list.push_back(as_typed(number));
+  }
+  return list;
+}
+
+/// Null where there is no limit.
+Json extents_json(const Extents& extents) {
+  Json list = Json::array();
+  for (const int64_t size : extents) {
+    list.push_back(size == std::numeric_limits<int64_t>::max() ? Json() : Json(size));
+  }
+  return list;
+}
+
+/// Null where the rank is unknown.
+Json shape_json(const Type& type) {
+  if (!type.shape) return nullptr;
+  Json list = Json::array();
+  for (const Dim& dim : *type.shape) {
+    list.push_back(dim.is_static() ? Json(dim.value()) : Json(dim.symbol_name().value_or(dim.to_string())));
+  }
+  return list;
+}
+
+Json ports_json(const std::vector<Port>& ports) {
+  Json list = Json::array();
+  for (const Port& port : ports) {
+    Json json;
+    json["name"] = port.name;
+    json["dtype"] = name_of(port.type.dtype);
+    json["shape"] = shape_json(port.type);
+    if (port.type.is_sequence) json["sequence"] = true;
+    if (port.type.is_optional) json["optional"] = true;
+    list.push_back(std::move(json));
+  }
+  return list;
+}
+
+Json ranges_json(const std::map<std::string, ShapeRange>& ranges) {
+  Json json = Json::object();
+  for (const auto& [name, range] : ranges) {
+    json[name]["min"] = extents_json(range.min);
+    json[name]["opt"] = extents_json(range.opt);
+    json[name]["max"] = extents_json(range.max);
+  }
+  return json;
+}
+
+Json preprocessing_json(const Preprocessing& images) {
+  Json json;
+  json["pixel_scale"] = as_typed(images.pixel_scale);
+  json["mean"] = floats_json(images.mean);
+  json["std"] = floats_json(images.deviation);
+  json["bgr"] = images.bgr;
+  json["resize"] = resize_mode_name(images.resize);
+  json["crop_fraction"] = as_typed(images.crop_fraction);
+  return json;
+}
+
+Json memory_json(const MemoryUse& memory) {
+  Json json;
+  json["packed_weights_bytes"] = memory.packed_weights;
+  json["arena_bytes"] = memory.arena;
+  json["scratch_bytes"] = memory.scratch;
+  return json;
+}
+
+Json layers_json(const std::vector<LayerReport>& layers, bool with_times) {
+  Json list = Json::array();
+  for (const LayerReport& layer : layers) {
+    Json json;
+    json["name"] = layer.name;
+    json["sources"] = layer.sources;
+    json["operator"] = layer.op;
+    json["kernel"] = layer.kernel;
+    json["precision"] = layer.precision;
+    json["dtype"] = name_of(layer.output.dtype);
+    json["shape"] = shape_json(layer.output);
+    json["macs"] = layer.macs;
+    json["depth"] = layer.depth;
+    if (with_times) {
+      json["ms"] = layer.milliseconds;
+      json["share"] = layer.share;
+      json["gmacs_per_s"] = layer.gmacs_per_second();
+    }
+    list.push_back(std::move(json));
+  }
+  return list;
+}
+
+void add_details(const ModelDetails& model, Json& json) {
+  json["opset"] = model.opset;
+  json["ir_version"] = model.ir_version;
+  json["producer"] = model.producer;
+}
+
+void add_details(const EngineDetails& engine, Json& json) {
+  json["target"] = engine.target;
+  json["format_version"] = engine.format_version;
+  json["preprocessing"] = engine.preprocessing ? preprocessing_json(*engine.preprocessing) : Json();
+  json["isa"] = engine.instruction_set;
+  json["memory"] = engine.memory ? memory_json(*engine.memory) : Json();
+  json["layers"] = layers_json(engine.layers, false);
+}
+
+}  // namespace
+
+std::string as_json(const InspectReport& report) {
+  Json json;
+  json["kind"] = report.engine ? "engine" : "model";
+  json["inputs"] = ports_json(report.inputs);
+  json["outputs"] = ports_json(report.outputs);
+  json["shape_ranges"] = ranges_json(report.shape_ranges);
+  json["operators"] = Json::object();
+  for (const auto& [name, count] : report.operators) {
+    json["operators"][name] = count;
+  }
+  json["nodes"] = report.nodes;
+  json["macs"]["total"] = report.macs.total;
+  json["macs"]["int8"] = report.macs.int8;
+  json["macs"]["device"] = report.macs.device;
+  json["parameters"] = report.parameters;
+  json["weight_bytes"] = report.weight_bytes;
+  json["file_bytes"] = report.file_bytes;
+  if (report.model) add_details(*report.model, json);
+  if (report.engine) add_details(*report.engine, json);
+  return dump(json);
+}
+
+std::string as_json(const BenchReport& report) {
+  Json latency;
+  latency["median"] = report.latency_ms.median;
+  latency["min"] = report.latency_ms.min;
+  latency["mean"] = report.latency_ms.mean;
+  latency["p10"] = report.latency_ms.p10;
+  latency["p90"] = report.latency_ms.p90;
+  latency["p99"] = report.latency_ms.p99;
+
+  Json json;
+  json["latency_ms"] = std::move(latency);
+  json["throughput_per_s"] = report.runs_per_second;
+  json["threads"] = report.threads;
+  json["isa"] = report.instruction_set;
+  json["runs"] = report.runs;
+  json["inputs"] = ports_json(report.inputs);
+  json["memory"] = memory_json(report.memory);
+  json["memory"]["peak_rss_bytes"] = report.peak_resident_bytes;
+  json["layers"] = layers_json(report.layers, report.profiled_runs > 0);
+  return dump(json);
+}
+
+std::string as_json(const EvalReport& report) {
+  Json json;
+  json["samples"] = report.samples;
+  json["top1"] = report.top1();
+  json["top5"] = report.top5();
+  return dump(json);
+}
+
+}  // namespace edgewise::cli

@@ -1,0 +1,105 @@
+#include <new>
+
+#include "base/error.hpp"
+#include "cli/arguments.hpp"
+#include "cli/console.hpp"
+#include "cli/reports.hpp"
+
+namespace edgewise::cli {
+namespace {
+
+CompilePaths compile_paths(const Arguments& arguments) {
+  return {arguments.file, arguments.output.value(), arguments.plan, arguments.plan_output};
+}
+
+CompileOptions compile_options(const Arguments& arguments) {
+  CompileOptions options;
+  options.target = arguments.target.value_or(options.target);
+  options.shapes = arguments.shapes;
+  if (!arguments.images.empty()) options.preprocessing = arguments.images.over({});
+  options.calibration = arguments.calibration;
+  options.calibration_count = arguments.calibration_count;
+  options.threads = arguments.threads;
+  return options;
+}
+
+Runner open_runner(const Arguments& arguments, Listener& listener) {
+  const RunnerOptions options{.shapes = arguments.shapes,
+                              .images = arguments.images,
+                              .threads = arguments.threads,
+                              .instruction_set = arguments.instruction_set.value_or(""),
+                              .reference = arguments.reference};
+  return {arguments.file, options, listener};
+}
+
+RunReport run(const Arguments& arguments, Listener& listener) {
+  Runner runner = open_runner(arguments, listener);
+  return run_samples(runner, {.input = arguments.input.value_or(""),
+                              .output = arguments.output,
+                              .top = arguments.top,
+                              .scores = arguments.scores.value_or("")});
+}
+
+BenchReport bench(const Arguments& arguments, Listener& listener) {
+  BenchOptions options;
+  options.input = arguments.input.value_or(options.input);
+  options.seconds = arguments.seconds.value_or(options.seconds);
+  options.profile = arguments.profile;
+  Runner runner = open_runner(arguments, listener);
+  return benchmark(runner, options);
+}
+
+EvalReport eval(const Arguments& arguments, Listener& listener) {
+  Runner runner = open_runner(arguments, listener);
+  return evaluate_accuracy(runner, {arguments.input.value(), arguments.labels.value(), arguments.scores.value_or("")});
+}
+
+/// Returns what to print, which waits until the progress line is gone.
+std::string execute(const Arguments& arguments) {
+  Console console;
+  const auto present = [&](const auto& report) { return arguments.json ? as_json(report) : as_text(report); };
+  switch (arguments.command) {
+    case Command::kInspect:
+      return present(inspect(arguments.file, arguments.shapes, console));
+    case Command::kSimplify:
+      return as_text(
+          simplify_file(arguments.file, arguments.output.value(), {arguments.shapes, arguments.opset}, console));
+    case Command::kQuantize:
+      return as_text(quantize_file(compile_paths(arguments), compile_options(arguments), console));
+    case Command::kCompile:
+      return as_text(compile_file(compile_paths(arguments), compile_options(arguments), console));
+    case Command::kRun:
+      return as_text(run(arguments, console));
+    case Command::kBench:
+      return present(bench(arguments, console));
+    case Command::kEval:
+      return present(eval(arguments, console));
+  }
+  fail_internal("a command has no action");
+}
+
+int report_failure(ErrorKind kind, std::string message) {
+  if (kind == ErrorKind::kInternal) message += " (this is a bug in Edgewise; please report it with the command)";
+  print_message("error", message);
+  return static_cast<int>(kind);
+}
+
+}  // namespace
+}  // namespace edgewise::cli
+
+int main(int count, char** words) {
+  using namespace edgewise;
+  using namespace edgewise::cli;
+  try {
+    if (const std::optional<Arguments> arguments = parse_arguments(count, words)) print_result(execute(*arguments));
+    return 0;
+  } catch (const Error& error) {
+    return report_failure(error.kind(), error.what());
+  } catch (const std::bad_alloc&) {
+    return report_failure(ErrorKind::kBadInput, "out of memory; try smaller shapes or fewer samples");
+  } catch (const std::exception& error) {
+    return report_failure(ErrorKind::kInternal, error.what());
+  } catch (...) {
+    return report_failure(ErrorKind::kInternal, "an exception of an unknown type");
+  }
+}

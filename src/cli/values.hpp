@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "driver/shapes.hpp"
+#include "tensor/preprocessing.hpp"
+
+// The values of flags. An error says what to give instead, and leaves naming the flag and the value to the caller.
+
+namespace edgewise::cli {
+
+int64_t parse_integer(std::string_view text, int64_t least, int64_t most);
+double parse_number(std::string_view text, double least, double most);
+
+/// "0.485,0.456,0.406".
+std::vector<float> parse_floats(std::string_view text);
+
+/// The same, with none of them zero.
+std::vector<float> parse_divisors(std::string_view text);
+
+/// "0.5" or "1/255", above zero.
+float parse_scale(std::string_view text);
+
+ResizeMode parse_resize_mode(std::string_view text);
+std::string_view resize_mode_name(ResizeMode mode);
+
+/// "NAME=1x3x224x224", where the name may hold `=` too. A shape without a name goes under the empty one.
+void add_named_shape(std::string_view text, NamedExtents& shapes);
+
+}  // namespace edgewise::cli
