@@ -1,7 +1,9 @@
+#include "ops/layers/layer.hpp"
+#include "ops/layers/tap.hpp"
 #include "ops/registry.hpp"
 
 namespace edgewise {
 
-std::vector<Op> layer_operators() { return {}; }
+std::vector<Op> layer_operators() { return {ops::AffineLayer{}, ops::ConvLayer{}, ops::MatMulLayer{}, ops::Tap{}}; }
 
 }  // namespace edgewise

@@ -1,0 +1,143 @@
+#include "engine/file.hpp"
+
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "base/arithmetic.hpp"
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "engine/metadata.hpp"
+
+namespace edgewise {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "engine files are little-endian, and are read in place");
+
+constexpr std::string_view kMagic = "EDGEWISE";
+
+enum SectionKind : uint32_t { kMetadataSection = 1, kWeightsSection = 2 };
+
+struct Header {
+  std::array<char, kMagic.size()> magic;
+  uint32_t version;
+  uint32_t section_count;
+  uint64_t length;
+  uint32_t reserved;
+  uint32_t checksum;  // of the header before this field, and of the table
+};
+
+struct SectionEntry {
+  uint32_t kind;
+  uint32_t checksum;  // of the section, and of the padding before it
+  uint64_t offset;
+  uint64_t size;
+};
+
+static_assert(sizeof(Header) == 32 && sizeof(SectionEntry) == 24);
+
+template <class T>
+T read_at(std::span<const std::byte> bytes, size_t offset) {
+  T value;
+  std::memcpy(&value, bytes.data() + offset, sizeof value);
+  return value;
+}
+
+size_t table_end(const Header& header) { return sizeof(Header) + header.section_count * sizeof(SectionEntry); }
+
+uint32_t header_checksum(std::span<const std::byte> file, const Header& header) {
+  const uint32_t of_header = checksum(file.first(offsetof(Header, checksum)));
+  return checksum(file.subspan(sizeof(Header), table_end(header) - sizeof(Header)), of_header);
+}
+
+[[noreturn]] void fail_damaged(std::string_view how) { fail("{}; copy it again, or compile the model anew", how); }
+
+Header read_header(const SharedBytes& file) {
+  if (!looks_like_engine(file)) fail("this is no Edgewise engine; `edgewise compile` makes one from an ONNX model");
+  if (file.bytes.size() < sizeof(Header)) fail_damaged("the engine is cut off");
+  const auto header = read_at<Header>(file.bytes, 0);
+  if (header.version > kEngineFormatVersion) {
+    fail("the engine has format version {}, and this Edgewise reads up to {}; upgrade it, or compile the model anew",
+         header.version, kEngineFormatVersion);
+  }
+  if (header.length != file.bytes.size()) {
+    fail_damaged(fmt::format("the engine should have {} bytes, but has {}", header.length, file.bytes.size()));
+  }
+  const bool table_fits = header.section_count <= (header.length - sizeof(Header)) / sizeof(SectionEntry);
+  if (!table_fits || header_checksum(file.bytes, header) != header.checksum)
+    fail_damaged("the engine's header is damaged");
+  return header;
+}
+
+std::map<uint32_t, SharedBytes> read_sections(const SharedBytes& file) {
+  const Header header = read_header(file);
+  std::map<uint32_t, SharedBytes> sections;
+  uint64_t checked = table_end(header);
+  for (size_t i = 0; i < header.section_count; ++i) {
+    const auto entry = read_at<SectionEntry>(file.bytes, sizeof(Header) + i * sizeof(SectionEntry));
+    const bool fits =
+        entry.offset >= checked && entry.offset <= header.length && entry.size <= header.length - entry.offset;
+    const uint64_t end = entry.offset + entry.size;
+    if (!fits || checksum(file.bytes.subspan(checked, end - checked)) != entry.checksum) {
+      fail_damaged("the engine is damaged: a checksum does not match");
+    }
+    sections[entry.kind] = {file.bytes.subspan(entry.offset, entry.size), file.owner};
+    checked = end;
+  }
+  if (checked != header.length || !sections.contains(kMetadataSection)) fail_damaged("the engine lacks a section");
+  return sections;
+}
+
+void check_shape_ranges(const Engine& engine) {
+  for (const Port& input : engine.program.input_ports()) {
+    const auto found = engine.shape_ranges.find(input.name);
+    if (found == engine.shape_ranges.end()) continue;
+    for (const Extents* bound : {&found->second.min, &found->second.opt, &found->second.max}) {
+      const size_t rank = input.type.shape ? input.type.shape->size() : found->second.opt.size();
+      if (bound->size() != rank) fail("the shape range of the input '{}' has the wrong rank", input.name);
+    }
+  }
+}
+
+}  // namespace
+
+bool looks_like_engine(const SharedBytes& file) { return file.text().starts_with(kMagic); }
+
+std::string serialize_engine(const Engine& engine) {
+  const metadata::Sections contents = metadata::write(engine);
+  const std::array<std::pair<SectionKind, std::string_view>, 2> sections = {
+      {{kMetadataSection, contents.metadata}, {kWeightsSection, contents.weights}}};
+
+  Header header{.version = kEngineFormatVersion, .section_count = sections.size()};
+  kMagic.copy(header.magic.data(), kMagic.size());
+  std::string file(table_end(header), '\0');
+  for (size_t i = 0; i < sections.size(); ++i) {
+    const size_t start = file.size();
+    file.resize(round_up(std::ssize(file), kAlignment));
+    SectionEntry entry{.kind = sections[i].first, .offset = file.size(), .size = sections[i].second.size()};
+    file.append(sections[i].second);
+    entry.checksum = checksum(std::as_bytes(std::span(file)).subspan(start));
+    std::memcpy(file.data() + sizeof(Header) + i * sizeof(SectionEntry), &entry, sizeof entry);
+  }
+  header.length = file.size();
+  std::memcpy(file.data(), &header, sizeof header);
+  header.checksum = header_checksum(std::as_bytes(std::span(file)), header);
+  std::memcpy(file.data(), &header, sizeof header);
+  return file;
+}
+
+Engine parse_engine(const SharedBytes& file, const std::string& path) {
+  try {
+    std::map<uint32_t, SharedBytes> sections = read_sections(file);
+    Engine engine = metadata::read(sections[kMetadataSection].text(), sections[kWeightsSection]);
+    validate(engine.program);
+    check_shape_ranges(engine);
+    return engine;
+  } catch (const Error& error) {
+    throw error.within(path);
+  }
+}
+
+Engine load_engine(const std::string& path) { return parse_engine(map_file(path), path); }
+
+}  // namespace edgewise

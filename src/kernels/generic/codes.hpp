@@ -1,0 +1,51 @@
+#pragma once
+
+#include "kernels/generic/finish.hpp"
+
+// Conversions to and from 8-bit codes.
+
+namespace edgewise::kernels {
+
+template <class Number>
+static inline void widen_one_by_one(const std::byte* input, UnsignedCodes codes, int64_t count, std::byte* output) {
+  for (int64_t i = 0; i < count; ++i) {
+    const int32_t code = static_cast<uint8_t>(input[i]) ^ codes.flip;
+    store(output + i * sizeof(Number), static_cast<Number>(code - codes.zero_point));
+  }
+}
+
+template <class Isa>
+void widen_to_int16(const std::byte* input, Format format, int64_t count, std::byte* output) {
+  const UnsignedCodes codes = as_unsigned(format);
+  if (count < kByteLanes) return widen_one_by_one<int16_t>(input, codes, count, output);
+  const auto flip = static_cast<int16_t>(codes.flip);
+  const auto zero_point = static_cast<int16_t>(codes.zero_point);
+  for_each_block(count, kByteLanes, [=](int64_t i) {
+    store(output + i * sizeof(int16_t), (Isa::widen(load<Bytes>(input + i)) ^ flip) - zero_point);
+  });
+}
+
+template <class Isa>
+void widen_to_float(const std::byte* input, Format format, int64_t count, std::byte* output) {
+  const CodeReader<Isa> read{input, as_unsigned(format)};
+  if (count < kLanes) return widen_one_by_one<float>(input, read.codes, count, output);
+  for_each_block(count, kLanes, [=](int64_t i) { store(output + i * sizeof(float), read(i)); });
+}
+
+template <class Isa>
+void quantize(const float* input, int64_t count, float scale, Format format, std::byte* output) {
+  if (count < kByteLanes) {
+    float padded[kByteLanes] = {};
+    std::byte codes[kByteLanes];
+    std::memcpy(padded, input, count * sizeof(float));
+    quantize<Isa>(padded, kByteLanes, scale, format, codes);
+    std::memcpy(output, codes, count);
+    return;
+  }
+  const CodeWriter<Isa> write(output, format, 1, -kInfinity, kInfinity);
+  for_each_block(count, kByteLanes, [=](int64_t i) {
+    write(i, load<Floats>(input + i) / scale, load<Floats>(input + i + kLanes) / scale);
+  });
+}
+
+}  // namespace edgewise::kernels

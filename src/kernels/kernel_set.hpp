@@ -1,0 +1,147 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/activation.hpp"
+
+// The kernels of one instruction set, on raw pointers. Every set gives the same bits: they share their order of
+// operations, and differ only in the instructions. No kernel touches memory beyond what its description says.
+
+namespace edgewise::kernels {
+
+/// Floats in a vector, on every instruction set: it fixes the order of horizontal sums.
+inline constexpr int64_t kLanes = 8;
+
+enum class Element : uint8_t { kFloat, kInt32, kUint8, kInt8 };
+
+constexpr int64_t size_of(Element element) { return element == Element::kUint8 || element == Element::kInt8 ? 1 : 4; }
+
+/// How numbers are stored: as floats, or as integers from which `zero_point` is subtracted.
+struct Format {
+  Element element = Element::kFloat;
+  int32_t zero_point = 0;
+};
+
+/// Packed weights come in panels of this many output channels. A panel is a run of steps, and a step holds four bytes
+/// for each channel: one float, or the int16 weights of two neighbouring inputs.
+inline constexpr int64_t kPanelWidth = 16;
+inline constexpr int64_t kStepBytes = 4;
+
+/// Dot products are fastest on a multiple of this many rows.
+inline constexpr int64_t kTileRows = 6;
+
+/// The dot products of some rows with one panel. A row is read in place, as `run_count` runs of `steps` steps each,
+/// which is how a convolution needs no im2col copy.
+struct DotJob {
+  const std::byte* const* rows;
+  int64_t row_count;
+  const int64_t* run_offsets;  // in bytes, from the start of a row
+  int64_t run_count;
+  int64_t steps;
+  const std::byte* panel;
+  int64_t columns;      // those that matter. Whole vectors are written all the same, one row after the other
+  std::byte* sums;      // float or int32
+  int64_t sums_stride;  // in elements
+};
+
+/// A depthwise convolution is computed for this many pixels at once.
+inline constexpr int64_t kDepthwisePixels = 8;
+
+/// Part of one output row of a depthwise convolution. It reads and writes whole vectors and whole groups of pixels.
+struct DepthwiseJob {
+  const float* const* taps;  // where each tap of the first pixel lies
+  int64_t tap_count;
+  int64_t pixel_stride;  // in floats, between the inputs of neighbouring outputs
+  int64_t pixels;
+  int64_t channels;
+  const float* weights;  // [vector of channels][tap][lane]
+  float* sums;           // [pixel][channel]
+};
+
+/// The end of every layer: `activate(source * scale + bias + residual * residual_scale)`, stored as floats, or
+/// multiplied by `output_multiplier` and rounded to codes. The output overlaps no input.
+struct FinishJob {
+  int64_t rows = 0;
+  int64_t columns = 0;
+  const std::byte* source = nullptr;
+  int64_t source_stride = 0;  // in elements
+  Format source_format;
+  const float* scale = nullptr;  // for each column
+  const float* bias = nullptr;
+  const std::byte* residual = nullptr;  // optional
+  int64_t residual_stride = 0;
+  Format residual_format;
+  float residual_scale = 1;
+  Activation activation;
+  std::byte* output = nullptr;
+  int64_t output_stride = 0;
+  Format output_format;
+  float output_multiplier = 1;
+};
+
+/// Combines `count` rows of `columns` elements into one: the heart of pools, reductions and interpolation.
+struct CombineJob {
+  const std::byte* base;
+  const int64_t* offsets;  // of each row, in bytes
+  int64_t count;
+  int64_t columns;
+  std::byte* output;
+};
+
+enum class Arithmetic : uint8_t { kAdd, kSubtract, kMultiply, kDivide, kMinimum, kMaximum };
+
+/// A step of 0 repeats one element, and 1 walks along.
+struct ArithmeticJob {
+  Arithmetic operation;
+  const float* a;
+  int64_t a_step;
+  const float* b;
+  int64_t b_step;
+  int64_t count;
+  float* output;
+};
+
+struct KernelSet {
+  std::string_view name;
+
+  void (*dot_floats)(const DotJob& job);
+  void (*dot_integers)(const DotJob& job);
+  void (*depthwise)(const DepthwiseJob& job);
+  void (*finish)(const FinishJob& job);
+
+  /// Codes less their zero point. Widened so, their products add up exactly, and padding is plain zero.
+  void (*widen_to_int16)(const std::byte* codes, Format format, int64_t count, std::byte* output);
+  void (*widen_to_float)(const std::byte* codes, Format format, int64_t count, std::byte* output);
+
+  /// ONNX's QuantizeLinear, which divides.
+  void (*quantize)(const float* input, int64_t count, float scale, Format format, std::byte* output);
+
+  /// Of at least one row.
+  void (*maximum_of_rows)(const CombineJob& job, Element element);
+  void (*weighted_sum_of_rows)(const CombineJob& job, const float* weights);
+
+  void (*arithmetic)(const ArithmeticJob& job);
+  float (*sum)(const float* row, int64_t count);
+  float (*maximum)(const float* row, int64_t count);
+  void (*softmax)(const float* row, int64_t count, float* output);
+
+  /// `bias` may be null.
+  void (*layer_norm)(const float* row, int64_t count, const float* scale, const float* bias, float epsilon,
+                     float* output);
+};
+
+/// The names of the sets that this processor runs, the fastest first. "portable" is always among them.
+std::vector<std::string> available_instruction_sets();
+
+/// The fastest for an empty name. Fails on one that is not available.
+const KernelSet& kernels_for(std::string_view instruction_set);
+
+// One for each folder of instruction sets.
+const KernelSet& portable_kernels();
+const KernelSet& avx2_kernels();
+
+}  // namespace edgewise::kernels

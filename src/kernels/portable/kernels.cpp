@@ -1,0 +1,76 @@
+#include "kernels/generic/instantiate.hpp"
+
+namespace edgewise::kernels {
+namespace {
+
+/// Plain C++, lane by lane. The compiler vectorises what the baseline of its target allows.
+struct Portable {
+#ifndef __FP_FAST_FMAF
+  // Without the instruction each lane is a library call, and inlining those would only slow the build.
+  [[gnu::noinline]]
+#endif
+  static Floats
+  fma(Floats a, Floats b, Floats c) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      c[lane] = __builtin_fmaf(a[lane], b[lane], c[lane]);
+    }
+    return c;
+  }
+
+  template <class Function>
+  static Floats map(Floats a, Floats b, const Function& function) {
+    float left[kLanes];
+    float right[kLanes];
+    store(left, a);
+    store(right, b);
+#pragma GCC unroll 1
+    for (int lane = 0; lane < kLanes; ++lane) {
+      left[lane] = function(left[lane], right[lane]);
+    }
+    return load<Floats>(left);
+  }
+
+  static Floats at_least(Floats x, Floats low) {
+    return map(x, low, [](float value, float bound) { return value < bound ? bound : value; });
+  }
+
+  static Floats at_most(Floats x, Floats high) {
+    return map(x, high, [](float value, float bound) { return value > bound ? bound : value; });
+  }
+
+  static Floats sqrt(Floats x) {
+    return map(x, x, [](float value, float /*unused*/) { return __builtin_sqrtf(value); });
+  }
+
+  static Ints add_pair_products(Ints sums, Ints a, Ints b) {
+    using Bits = uint32_t __attribute__((vector_size(sizeof(Ints))));
+    const auto low_half = [](Ints pairs) { return reinterpret_cast<Ints>(reinterpret_cast<Bits>(pairs) << 16) >> 16; };
+    return sums + low_half(a) * low_half(b) + (a >> 16) * (b >> 16);
+  }
+
+  static Ints widen(HalfBytes bytes) { return __builtin_convertvector(bytes, Ints); }
+  static Shorts widen(Bytes bytes) { return __builtin_convertvector(bytes, Shorts); }
+
+  static Bytes round_to_bytes(Floats first, Floats second, int32_t addend) {
+    float values[kByteLanes];
+    uint8_t codes[kByteLanes];
+    store(values, first);
+    store(values + kLanes, second);
+    const auto lowest = static_cast<float>(-addend);
+#pragma GCC unroll 1
+    for (int lane = 0; lane < kByteLanes; ++lane) {
+      const float number = values[lane] > lowest ? values[lane] : lowest;
+      const float rounded = (number + math::kRoundingBias) - math::kRoundingBias;
+      codes[lane] = static_cast<uint8_t>(static_cast<int32_t>(rounded) + addend);
+    }
+    return load<Bytes>(codes);
+  }
+};
+
+constexpr KernelSet kKernels = instantiate<Portable>("portable");
+
+}  // namespace
+
+const KernelSet& portable_kernels() { return kKernels; }
+
+}  // namespace edgewise::kernels

@@ -1,0 +1,17 @@
+#include "runtime/executable.hpp"
+
+#include "kernels/kernel_set.hpp"
+#include "runtime/weight_cache.hpp"
+
+namespace edgewise {
+
+Executable::Executable(Engine engine, std::string_view instruction_set)
+    : engine_(std::move(engine)),
+      kernels_(kernels::kernels_for(instruction_set)),
+      weights_(std::make_unique<runtime::WeightCache>()) {}
+
+Executable::~Executable() = default;
+
+std::string_view Executable::instruction_set() const { return kernels_.name; }
+
+}  // namespace edgewise

@@ -1,0 +1,149 @@
+// What a frame does in every run.
+
+#include <chrono>
+
+#include "base/error.hpp"
+#include "ops/evaluation.hpp"
+#include "ops/inference.hpp"
+#include "ops/layers/tap.hpp"
+#include "runtime/frame.hpp"
+
+namespace edgewise::runtime {
+
+void Frame::execute(std::span<const Datum> inputs) {
+  using Clock = std::chrono::steady_clock;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Slot& slot = slots_[program_.inputs[i]];
+    slot.input = &inputs[i];
+    slot.data = inputs[i].is_tensor() ? inputs[i].tensor().bytes().data() : nullptr;
+  }
+  for (size_t i = 0; i < states_.size(); ++i) {
+    StepState& state = states_[i];
+    const Clock::time_point start = workspace_.profiling ? Clock::now() : Clock::time_point();
+    try {
+      run_step(program_.steps[i], state);
+    } catch (const Error& error) {
+      throw error.within(program_.steps[i].describe());
+    }
+    for (const BufferId id : state.expiring) {
+      slots_[id].held = {};
+    }
+    if (workspace_.profiling) state.report.seconds += std::chrono::duration<double>(Clock::now() - start).count();
+  }
+}
+
+void Frame::run_step(const Step& step, StepState& state) {
+  switch (state.action) {
+    case Action::kSkip:
+      return;
+    case Action::kLaunch:
+      return launch(step, state);
+    case Action::kEvaluate:
+      return evaluate_step(step, state);
+    case Action::kPlanLate:
+      return run_late(step, state);
+    case Action::kTap:
+      if (workspace_.observer) workspace_.observer(step.op.as<ops::Tap>()->label, borrowed(step.inputs[0]));
+      return;
+  }
+}
+
+void Frame::launch(const Step& step, StepState& state) {
+  if (!state.launch->run) {
+    slots_[step.outputs[0]].data = slots_[step.inputs[0]].data;
+    return;
+  }
+  for (size_t i = 0; i < step.inputs.size(); ++i) {
+    state.inputs[i] = step.inputs[i] != kNoBuffer ? slots_[step.inputs[i]].data : nullptr;
+  }
+  state.launch->run(workspace_.step_data(state.inputs, state.outputs));
+}
+
+void Frame::evaluate_step(const Step& step, StepState& state) {
+  // A result may share its input's storage, so inputs cannot stay in the arena, which is about to be used again.
+  std::vector<Datum> inputs;
+  for (const BufferId id : step.inputs) {
+    inputs.push_back(id != kNoBuffer ? detached(id) : Datum());
+  }
+  std::vector<Body*> bodies;
+  for (const std::unique_ptr<Frame>& body : state.bodies) {
+    bodies.push_back(body.get());
+  }
+  std::vector<Datum> results = evaluate(step.op, inputs, step.outputs.size(), bodies);
+  for (size_t i = 0; i < results.size(); ++i) {
+    hold(step.outputs[i], std::move(results[i]));
+  }
+}
+
+void Frame::run_late(const Step& step, StepState& state) {
+  for (const BufferId id : step.inputs) {
+    if (id == kNoBuffer) continue;
+    const bool is_tensor = facts_[id].type.is_static() || slots_[id].held.is_tensor();
+    late_facts_[id] = is_tensor ? Fact::of(borrowed(id)) : Fact{detached(id).type()};
+  }
+  std::vector<Fact> outputs = infer_types(step.op, input_facts(step, late_facts_), step.outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    late_facts_[step.outputs[i]] = {outputs[i].type};
+  }
+  plan(step, state, late_facts_);
+  if (!state.launch) return evaluate_step(step, state);
+
+  if (!state.launch->run) {
+    return hold(step.outputs[0], detached(step.inputs[0]).tensor().reshaped(extents_of(*outputs[0].type.shape)));
+  }
+  std::vector<TensorDraft> results;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    state.outputs[i] = results.emplace_back(outputs[i].type.dtype, extents_of(*outputs[i].type.shape)).bytes().data();
+  }
+  launch(step, state);
+  for (size_t i = 0; i < results.size(); ++i) {
+    hold(step.outputs[i], results[i].finish());
+  }
+}
+
+void Frame::hold(BufferId id, Datum datum) {
+  // Kernels further on were planned for the inferred shape, and would run off the end of a smaller tensor.
+  const Type& planned = facts_[id].type;
+  if (planned.is_static() && datum.type() != planned) {
+    fail("its result is {}, where {} was expected", datum.type().to_string(), planned.to_string());
+  }
+  slots_[id].data = datum.is_tensor() ? datum.tensor().bytes().data() : nullptr;
+  slots_[id].held = std::move(datum);
+}
+
+Tensor Frame::borrowed(BufferId id) const {
+  const Type& type = facts_[id].type;
+  if (!type.is_static()) return detached(id).tensor();
+  const Extents extents = extents_of(*type.shape);
+  return {type.dtype, extents, {{slots_[id].data, count_bytes(type.dtype, extents)}, nullptr}};
+}
+
+Datum Frame::detached(BufferId id) const {
+  const Slot& slot = slots_[id];
+  if (slot.input != nullptr) return *slot.input;
+  if (!slot.held.is_nothing() || !facts_[id].type.is_static()) return slot.held;
+  const Tensor view = borrowed(id);
+  return Tensor::copy_of(view.dtype(), view.extents(), view.bytes());
+}
+
+std::vector<Fact> Frame::infer(std::span<const Fact> /*inputs*/) { fail_internal("a running body was inferred"); }
+
+std::vector<Datum> Frame::run(std::span<const Datum> inputs) {
+  if (!is_prepared_for(inputs)) prepare(types_of(inputs));
+  execute(inputs);
+  std::vector<Datum> outputs;
+  for (size_t i = 0; i < program_.outputs.size(); ++i) {
+    outputs.push_back(output(i));
+  }
+  return outputs;
+}
+
+std::vector<Type> types_of(std::span<const Datum> data) {
+  std::vector<Type> types;
+  for (const Datum& datum : data) {
+    types.push_back(datum.type());
+  }
+  return types;
+}
+
+}  // namespace edgewise::runtime

@@ -1,0 +1,182 @@
+// The operators that only move data, each as a few strided copies.
+
+#include <algorithm>
+#include <numeric>
+
+#include "ops/movement/concat.hpp"
+#include "ops/movement/depth_to_space.hpp"
+#include "ops/movement/expand.hpp"
+#include "ops/movement/gather.hpp"
+#include "ops/movement/pad.hpp"
+#include "ops/movement/slice.hpp"
+#include "ops/movement/transpose.hpp"
+#include "runtime/steps/strided_copy.hpp"
+
+namespace edgewise::runtime {
+namespace {
+
+/// Some copies, made in order.
+class Copies {
+ public:
+  static constexpr size_t kZero = kAnyNumber;  // in place of an input: one element that is zero
+
+  explicit Copies(const LaunchRequest& request) : element_size_(static_cast<int64_t>(size_of(request.dtype(0)))) {}
+
+  void add(size_t input, const StridedView& from, size_t output, const StridedView& to) {
+    if (count_elements(from.extents) > 0) copies_.push_back({input, output, StridedCopy(from, to, element_size_)});
+  }
+
+  Launch launch() const {
+    const auto run = [copies = copies_](const StepData& data) {
+      const std::array<std::byte, sizeof(double)> zero = {};
+      for (const Copy& copy : copies) {
+        copy.plan.run(data, copy.input == kZero ? zero.data() : data.input(copy.input), data.outputs[copy.output]);
+      }
+    };
+    return {"copy", run};
+  }
+
+ private:
+  struct Copy {
+    size_t input;
+    size_t output;
+    StridedCopy plan;
+  };
+
+  int64_t element_size_;
+  std::vector<Copy> copies_;
+};
+
+/// `count` entries from `first` on along one axis of a view.
+StridedView narrowed(StridedView view, size_t axis, int64_t first, int64_t count) {
+  view.offset += first * view.strides[axis];
+  view.extents[axis] = count;
+  return view;
+}
+
+StridedView transpose_view(const Extents& extents, Permutation permutation) {
+  if (permutation.empty()) {
+    permutation.resize(extents.size());
+    std::iota(permutation.rbegin(), permutation.rend(), 0);
+  }
+  return {permute(extents, permutation), permute(strides_of(extents), permutation)};
+}
+
+StridedView tile_view(const Extents& extents, const Extents& tiled) {
+  const Extents strides = strides_of(extents);
+  StridedView view;
+  for (size_t axis = 0; axis < extents.size(); ++axis) {
+    view.extents.insert(view.extents.end(), {tiled[axis] / extents[axis], extents[axis]});
+    view.strides.insert(view.strides.end(), {0, strides[axis]});
+  }
+  return view;
+}
+
+/// For constant indices that are evenly spaced and in range.
+std::optional<StridedView> gather_view(const LaunchRequest& request, const ops::Gather& gather) {
+  if (request.constant(1) == nullptr) return std::nullopt;
+  StridedView view = whole(request.extents(0));
+  const size_t axis = normalize_axis(gather.axis, view.extents.size());
+  const int64_t size = view.extents[axis];
+  std::vector<int64_t> indices = request.constant(1)->to_integers();
+  for (int64_t& index : indices) {
+    if (index < -size || index >= size) return std::nullopt;
+    if (index < 0) index += size;
+  }
+  const int64_t step = indices.size() > 1 ? indices[1] - indices[0] : 1;
+  for (size_t i = 1; i < indices.size(); ++i) {
+    if (indices[i] - indices[i - 1] != step) return std::nullopt;
+  }
+  view = narrowed(view, axis, indices[0], std::ssize(indices));
+  view.strides[axis] *= step;
+  return view;
+}
+
+/// For the operators whose result is one view of their input.
+std::optional<StridedView> view_of(const LaunchRequest& request) {
+  const Extents input = request.extents(0);
+  const Extents output = request.output_extents();
+  if (const auto* transpose = request.as<ops::Transpose>()) return transpose_view(input, transpose->perm);
+  if (const auto* shuffle = request.as<ops::DepthToSpace>()) return shuffle->view(input);
+  if (const auto* unshuffle = request.as<ops::SpaceToDepth>()) return unshuffle->view(input);
+  if (const auto* gather = request.as<ops::Gather>()) return gather_view(request, *gather);
+  if (request.as<ops::Expand>() != nullptr) return StridedView{output, broadcast_strides(input, output.size())};
+  if (request.as<ops::Tile>() != nullptr) return tile_view(input, output);
+  if (request.as<ops::Slice>() != nullptr && request.is_constant_from(1)) {
+    return ops::slice_view(input, *request.constant(1), *request.constant(2), request.constant(3), request.constant(4));
+  }
+  return std::nullopt;
+}
+
+Launch plan_view(const LaunchRequest& request, const StridedView& view) {
+  const bool keeps_all = count_elements(view.extents) == count_elements(request.extents(0));
+  if (keeps_all && StridedCopy(view, whole(view.extents), 1).is_plain()) return Launch::view();
+  Copies copies(request);
+  copies.add(0, view, 0, whole(view.extents));
+  return copies.launch();
+}
+
+Launch plan_concat(const LaunchRequest& request, const ops::Concat& concat) {
+  const StridedView output = whole(request.output_extents());
+  const size_t axis = normalize_axis(concat.axis, output.extents.size());
+  Copies copies(request);
+  int64_t first = 0;
+  for (size_t input = 0; input < request.inputs.size(); ++input) {
+    const Extents part = request.extents(input);
+    if (count_elements(part) == 0) continue;
+    copies.add(input, whole(part), 0, narrowed(output, axis, first, part[axis]));
+    first += part[axis];
+  }
+  return copies.launch();
+}
+
+Launch plan_split(const LaunchRequest& request, const ops::Split& split) {
+  const StridedView input = whole(request.extents(0));
+  const size_t axis = normalize_axis(split.axis, input.extents.size());
+  Copies copies(request);
+  int64_t first = 0;
+  for (size_t output = 0; output < request.outputs.size(); ++output) {
+    const Extents part = request.output_extents(output);
+    copies.add(0, narrowed(input, axis, first, part[axis]), output, whole(part));
+    first += part[axis];
+  }
+  return copies.launch();
+}
+
+/// Axis by axis, fills the two borders and goes on with what lies between them.
+std::optional<Launch> plan_pad(const LaunchRequest& request, const ops::Pad& pad) {
+  const bool is_known = request.constant(1) != nullptr && request.is_constant_from(3);
+  if (pad.mode != ops::Pad::Mode::kConstant || !is_known) return std::nullopt;
+  const Extents input = request.extents(0);
+  const std::vector<int64_t> pads = request.constant(1)->to_integers();
+  if (std::any_of(pads.begin(), pads.end(), [](int64_t amount) { return amount < 0; })) return std::nullopt;
+  std::vector<int64_t> axes(input.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  if (request.has(3)) axes = request.constant(3)->to_integers();
+
+  const size_t value = request.has(2) && count_elements(request.extents(2)) > 0 ? 2 : Copies::kZero;
+  Copies copies(request);
+  StridedView inside = whole(request.output_extents());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const size_t axis = normalize_axis(axes[i], input.size());
+    for (const StridedView& border :
+         {narrowed(inside, axis, 0, pads[i]), narrowed(inside, axis, pads[i] + input[axis], pads[axes.size() + i])}) {
+      copies.add(value, {border.extents, Extents(input.size(), 0)}, 0, border);
+    }
+    inside = narrowed(inside, axis, pads[i], input[axis]);
+  }
+  copies.add(0, whole(input), 0, inside);
+  return copies.launch();
+}
+
+}  // namespace
+
+std::optional<Launch> plan_copy(const LaunchRequest& request) {
+  if (const auto* concat = request.as<ops::Concat>()) return plan_concat(request, *concat);
+  if (const auto* split = request.as<ops::Split>()) return plan_split(request, *split);
+  if (const auto* pad = request.as<ops::Pad>()) return plan_pad(request, *pad);
+  if (const std::optional<StridedView> view = view_of(request)) return plan_view(request, *view);
+  return std::nullopt;
+}
+
+}  // namespace edgewise::runtime

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "runtime/steps/finisher.hpp"
+#include "runtime/steps/staging.hpp"
+
+namespace edgewise::runtime {
+
+/// A depthwise convolution, row by row through a ring of staged input rows. It computes in float for codes too: their
+/// sums are integers below 2^24, which floats hold exactly.
+class DepthwisePlan {
+ public:
+  static constexpr int64_t kMostExactTaps = (1 << 24) / (255 * 255);
+
+  DepthwisePlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window);
+
+  int64_t scratch_bytes() const;
+  void run(const StepData& data, const float* weights) const;
+
+ private:
+  void compute_rows(const StepData& data, const float* weights, int64_t begin, int64_t end, std::byte* scratch) const;
+
+  const kernels::KernelSet* kernels_;
+  ImageWindow window_;
+  RowStager stager_;
+  Finisher finisher_;
+  int64_t strip_;  // the pixels that are summed before they are finished
+  int64_t taps_bytes_;
+  int64_t sums_bytes_;
+  int64_t slot_bytes_;
+};
+
+}  // namespace edgewise::runtime

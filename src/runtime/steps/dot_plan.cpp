@@ -1,0 +1,168 @@
+#include "runtime/steps/dot_plan.hpp"
+
+#include <algorithm>
+
+#include "base/arithmetic.hpp"
+
+namespace edgewise::runtime {
+namespace {
+
+using kernels::kPanelWidth;
+using kernels::kTileRows;
+
+// Sized for the smallest caches that are common: 32 KB and 512 KB.
+constexpr int64_t kBandBytes = int64_t{160} * 1024;
+constexpr int64_t kBlockBytes = int64_t{128} * 1024;
+constexpr int64_t kSumsPerStrip = 3072;
+constexpr int64_t kSumsBytes = (kSumsPerStrip + kPanelWidth) * kernels::kStepBytes;
+constexpr int64_t kMostBlockPanels = 8;
+constexpr int64_t kMostStripPixels = 192;
+
+/// Every band reads all the weights again, which fewer pixels would not repay.
+constexpr int64_t kLeastBandPixels = 96;
+
+constexpr int64_t kTasksPerThread = 4;
+constexpr double kLeastMacsWorthSharing = 2e5;
+
+bool needs_padding(const ops::WindowAxis& axis) { return axis.pad_begin > 0 || reach(axis, axis.output) > axis.input; }
+
+}  // namespace
+
+DotPlan::DotPlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
+                 const kernels::PanelLayout& layout)
+    : dot_(layout.is_integer ? request.kernels.dot_integers : request.kernels.dot_floats),
+      window_(window),
+      layout_(layout),
+      reads_in_place_(!layout.is_integer && !needs_padding(window.y) && !needs_padding(window.x)),
+      stager_(request.kernels, window, format_of(request.dtype(ops::kData), fused.input_zero_point), layout.item_size(),
+              reads_in_place_ ? window.x.input : reach(window.x, window.x.output)),
+      finisher_(request, fused, layout.is_integer ? kernels::Element::kInt32 : kernels::Element::kFloat,
+                layout.groups * layout.columns),
+      staged_(request.threads) {
+  for (int64_t tap = 0; tap < window.taps(); tap += layout.taps_per_run) {
+    const int64_t down = tap / window.x.kernel * window.y.dilation;
+    const int64_t across = tap % window.x.kernel * window.x.dilation;
+    run_offsets_.push_back(checked_multiply(down, stager_.row_bytes()) + across * window.channels * layout.item_size());
+  }
+  const auto pixels = static_cast<double>(window.images * window.y.output * window.x.output);
+  const double macs = pixels * static_cast<double>(layout.total_bytes()) / static_cast<double>(layout.item_size());
+  const int threads = macs < kLeastMacsWorthSharing ? 1 : request.threads;
+  cut_into_bands(threads);
+  cut_into_blocks(threads);
+}
+
+void DotPlan::cut_into_bands(int threads) {
+  const ops::WindowAxis& y = window_.y;
+  const int64_t least_rows = ceil_divide(kLeastBandPixels, window_.x.output);
+  const int64_t fitting_rows = (kBandBytes / stager_.row_bytes() - reach(y, 1)) / y.stride + 1;
+  int64_t count = ceil_divide(y.output, std::max(fitting_rows, least_rows));
+  if (threads > 1) {
+    // Threads that share out pixels keep their activations apart, but each reads all the weights.
+    const int64_t wanted =
+        ceil_divide(layout_.total_bytes() > kBlockBytes ? threads : kTasksPerThread * threads, window_.images);
+    count = std::max(count, std::min(wanted, y.output / least_rows));
+  }
+  // Where rows are single pixels, bands end on whole tiles.
+  const int64_t unit = window_.x.output == 1 ? kTileRows : 1;
+  const int64_t units = ceil_divide(y.output, unit);
+  count = std::min(count, units);
+  for (int64_t image = 0; image < window_.images; ++image) {
+    for (int64_t band = 0; band < count; ++band) {
+      const int64_t first = units * band / count * unit;
+      const int64_t end = std::min(units * (band + 1) / count * unit, y.output);
+      bands_.push_back({image, first, end - first});
+      most_band_rows_ = std::max(most_band_rows_, end - first);
+    }
+  }
+}
+
+void DotPlan::cut_into_blocks(int threads) {
+  const int64_t panels = layout_.panels_per_group();
+  int64_t count = ceil_divide(panels, std::clamp<int64_t>(kBlockBytes / layout_.panel_bytes(), 1, kMostBlockPanels));
+  if (threads > 1) {
+    const int64_t wanted = ceil_divide(kTasksPerThread * threads, std::ssize(bands_) * layout_.groups);
+    count = std::max(count, std::min(wanted, layout_.columns / kPanelWidth));
+  }
+  for (int64_t group = 0; group < layout_.groups; ++group) {
+    for (int64_t block = 0; block < count; ++block) {
+      const int64_t first = panels * block / count;
+      const int64_t end = panels * (block + 1) / count;
+      blocks_.push_back({group, first, std::min(end * kPanelWidth, layout_.columns) - first * kPanelWidth});
+    }
+  }
+}
+
+int64_t DotPlan::scratch_bytes() const {
+  if (reads_in_place_) return kSumsBytes;
+  // A run of an odd number of int16 reads one more, which meets a weight of zero.
+  const int64_t staged = checked_multiply(reach(window_.y, most_band_rows_), stager_.row_bytes());
+  return checked_add(staged, kSumsBytes + kernels::kStepBytes);
+}
+
+const std::byte* DotPlan::rows_of(int64_t band, const std::byte* input, std::byte* scratch, Staged& staged) const {
+  const auto [image, first_row, rows] = bands_[band];
+  const ops::WindowAxis& y = window_.y;
+  if (reads_in_place_) return input + (image * y.input + first_row * y.stride) * stager_.row_bytes();
+  if (staged.band == band) return scratch;
+  staged.band = band;
+  if (y.stride <= reach(y, 1)) {
+    stager_.stage(input, image, first_row * y.stride, reach(y, rows), scratch);
+    return scratch;
+  }
+  for (int64_t row = 0; row < rows; ++row) {  // leaves out the rows between windows
+    stager_.stage(input, image, (first_row + row) * y.stride, reach(y, 1),
+                  scratch + row * y.stride * stager_.row_bytes());
+  }
+  return scratch;
+}
+
+void DotPlan::compute(const StepData& data, const Band& band, const Block& block, const std::byte* rows,
+                      const std::byte* panels, int64_t first_pixel, std::byte* sums) const {
+  const int64_t width = window_.x.output;
+  const int64_t row_step = window_.y.stride * stager_.row_bytes();
+  const int64_t pixel_step = window_.x.stride * window_.channels * layout_.item_size();
+  const int64_t pixels = band.rows * width;
+  const int64_t strip = std::min(kSumsPerStrip / block.columns / kTileRows * kTileRows, kMostStripPixels);
+  first_pixel += (band.image * window_.y.output + band.first_row) * width;
+  rows += block.group * layout_.channels * layout_.item_size();
+  panels += (block.group * layout_.panels_per_group() + block.first_panel) * layout_.panel_bytes();
+
+  std::array<const std::byte*, kMostStripPixels> starts;
+  kernels::DotJob job{.rows = starts.data(),
+                      .run_offsets = run_offsets_.data(),
+                      .run_count = layout_.runs,
+                      .steps = layout_.steps_per_run(),
+                      .sums_stride = block.columns};
+  int64_t row_offset = 0;
+  int64_t column = 0;
+  for (int64_t done = 0; done < pixels; done += strip) {
+    job.row_count = std::min(strip, pixels - done);
+    for (int64_t pixel = 0; pixel < job.row_count; ++pixel) {
+      starts[pixel] = rows + row_offset + column * pixel_step;
+      if (++column < width) continue;
+      column = 0;
+      row_offset += row_step;
+    }
+    // The last panel may spill into the next pixel's sums, so it goes first.
+    for (int64_t panel = (block.columns - 1) / kPanelWidth; panel >= 0; --panel) {
+      job.panel = panels + panel * layout_.panel_bytes();
+      job.columns = std::min(kPanelWidth, block.columns - panel * kPanelWidth);
+      job.sums = sums + panel * kPanelWidth * kernels::kStepBytes;
+      dot_(job);
+    }
+    finisher_.run(data, sums, first_pixel + done, job.row_count,
+                  block.group * layout_.columns + block.first_panel * kPanelWidth, block.columns);
+  }
+}
+
+void DotPlan::run(const StepData& data, const std::byte* input, const std::byte* panels, int64_t first_pixel) {
+  std::fill(staged_.begin(), staged_.end(), Staged{});
+  const int64_t blocks = std::ssize(blocks_);
+  data.pool.run(std::ssize(bands_) * blocks, [&](int64_t task, int thread) {
+    std::byte* sums = data.scratch(thread);
+    const std::byte* rows = rows_of(task / blocks, input, sums + kSumsBytes, staged_[thread]);
+    compute(data, bands_[task / blocks], blocks_[task % blocks], rows, panels, first_pixel, sums);
+  });
+}
+
+}  // namespace edgewise::runtime

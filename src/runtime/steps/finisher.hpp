@@ -1,0 +1,35 @@
+#pragma once
+
+#include "ops/layers/layer.hpp"
+#include "runtime/steps/launch.hpp"
+
+namespace edgewise::runtime {
+
+/// A job with a layer's formats and activation filled in, but for those of the source.
+kernels::FinishJob finish_job_for(const LaunchRequest& request, const ops::Fused& fused);
+
+/// Narrow rows that lie back to back are finished several at a time, as one row of whole blocks. This is how many.
+int64_t rows_to_merge(int64_t columns);
+
+/// Runs `job`, whose rows lie back to back everywhere and whose scale and bias repeat `rows_to_merge` times.
+void finish_merged(const kernels::KernelSet& kernels, kernels::FinishJob job);
+
+/// Turns the sums of a weighted layer into its results, which are [pixels][channels].
+class Finisher {
+ public:
+  /// Scale and bias are constant or left out.
+  Finisher(const LaunchRequest& request, const ops::Fused& fused, kernels::Element sums, int64_t channels);
+
+  /// `sums` is dense: [pixels][channels].
+  void run(const StepData& data, const std::byte* sums, int64_t first_pixel, int64_t pixels, int64_t first_channel,
+           int64_t channels) const;
+
+ private:
+  const kernels::KernelSet* kernels_;
+  kernels::FinishJob job_;
+  int64_t channels_;
+  std::vector<float> scale_;
+  std::vector<float> bias_;
+};
+
+}  // namespace edgewise::runtime

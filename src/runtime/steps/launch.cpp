@@ -1,0 +1,51 @@
+#include "runtime/steps/launch.hpp"
+
+#include <algorithm>
+
+#include "ops/movement/concat.hpp"
+
+namespace edgewise::runtime {
+
+void StepData::for_ranges(int64_t count, int64_t cost, FunctionRef<void(int64_t, int64_t, int)> work) const {
+  constexpr int64_t kLeastWorthSharing = 16384;
+  constexpr int64_t kRangesPerThread = 4;
+  const int64_t worthwhile = count / std::max<int64_t>(kLeastWorthSharing / std::max<int64_t>(cost, 1), 1);
+  const int64_t ranges =
+      pool.threads() == 1 ? 1 : std::clamp<int64_t>(worthwhile, 1, kRangesPerThread * pool.threads());
+  pool.run(ranges,
+           [&](int64_t range, int thread) { work(count * range / ranges, count * (range + 1) / ranges, thread); });
+}
+
+const Tensor* LaunchRequest::constant(size_t index) const {
+  return has(index) && inputs[index]->constant ? &*inputs[index]->constant : nullptr;
+}
+
+bool LaunchRequest::is_constant_from(size_t first) const {
+  for (size_t index = first; index < inputs.size(); ++index) {
+    if (has(index) && constant(index) == nullptr) return false;
+  }
+  return true;
+}
+
+kernels::Format format_of(DType dtype, int64_t zero_point) {
+  if (dtype == DType::kFloat32) return {};
+  return {dtype == DType::kInt8 ? kernels::Element::kInt8 : kernels::Element::kUint8, static_cast<int32_t>(zero_point)};
+}
+
+std::optional<Launch> plan_launch(const LaunchRequest& request) {
+  if (request.step.op.traits().is_view && request.outputs.size() == 1) return Launch::view();
+  const auto is_empty = [](const Fact* fact) { return product(*fact->type.shape) == 0; };
+  if (std::all_of(request.outputs.begin(), request.outputs.end(), is_empty)) {
+    return Launch{"empty", [](const StepData&) {}};
+  }
+  // Something out of nothing, such as a sum of no terms, is no case for a kernel.
+  if (!request.has(0) || (is_empty(request.inputs[0]) && request.as<ops::Concat>() == nullptr)) return std::nullopt;
+
+  for (const auto plan :
+       {plan_conv_layer, plan_matmul_layer, plan_elementwise, plan_copy, plan_pool, plan_reduction, plan_resampling}) {
+    if (std::optional<Launch> launch = plan(request)) return launch;
+  }
+  return std::nullopt;
+}
+
+}  // namespace edgewise::runtime

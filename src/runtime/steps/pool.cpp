@@ -1,0 +1,124 @@
+#include "ops/nn/pool.hpp"
+
+#include <algorithm>
+
+#include "ops/layers/layer.hpp"
+#include "runtime/steps/launch.hpp"
+#include "runtime/steps/staging.hpp"
+
+namespace edgewise::runtime {
+namespace {
+
+/// The taps of one window, along one axis, that lie on the input.
+struct Reach {
+  int64_t first = 0;  // the position of the first
+  int64_t count = 0;
+  int64_t count_with_padding = 0;
+};
+
+std::vector<Reach> reaches_along(const ops::WindowAxis& axis) {
+  std::vector<Reach> reaches(axis.output);
+  for (int64_t output = 0; output < axis.output; ++output) {
+    Reach& reach = reaches[output];
+    for (int64_t tap = 0; tap < axis.kernel; ++tap) {
+      const int64_t position = output * axis.stride + tap * axis.dilation - axis.pad_begin;
+      if (position < axis.input + axis.pad_end) ++reach.count_with_padding;
+      if (position < 0 || position >= axis.input) continue;
+      if (reach.count++ == 0) reach.first = position;
+    }
+  }
+  return reaches;
+}
+
+class PoolPlan {
+ public:
+  PoolPlan(const LaunchRequest& request, const ops::Pool& pool)
+      : kernels_(&request.kernels),
+        averages_(pool.kind == ops::PoolKind::kAverage),
+        counts_padding_(pool.count_include_pad),
+        element_(format_of(request.dtype(0)).element),
+        window_(ImageWindow::over(request.extents(0), pool.window, pool.window.kernel_shape)),
+        down_(reaches_along(window_.y)),
+        across_(reaches_along(window_.x)) {}
+
+  /// A window wholly in the padding has no maximum.
+  bool every_window_has_input() const {
+    const auto is_empty = [](const Reach& reach) { return reach.count == 0; };
+    return std::none_of(down_.begin(), down_.end(), is_empty) && std::none_of(across_.begin(), across_.end(), is_empty);
+  }
+
+  Launch launch() const {
+    const auto run = [plan = *this](const StepData& data) {
+      const ImageWindow& window = plan.window_;
+      data.for_ranges(window.images * window.y.output, window.x.output * window.channels,
+                      [&](int64_t begin, int64_t end, int thread) {
+                        for (int64_t row = begin; row < end; ++row) {
+                          plan.run_row(data, row, data.scratch(thread));
+                        }
+                      });
+    };
+    return {averages_ ? "average pool" : "max pool", run,
+            most_taps() * static_cast<int64_t>(sizeof(int64_t) + sizeof(float))};
+  }
+
+ private:
+  int64_t most_taps() const {
+    return std::min(window_.y.kernel, window_.y.input) * std::min(window_.x.kernel, window_.x.input);
+  }
+
+  void run_row(const StepData& data, int64_t row, std::byte* scratch) const {
+    const int64_t pixel_bytes = window_.channels * kernels::size_of(element_);
+    const int64_t row_bytes = window_.x.input * pixel_bytes;
+    const Reach& down = down_[row % window_.y.output];
+    const std::byte* top = data.input(0) + (row / window_.y.output * window_.y.input + down.first) * row_bytes;
+    auto* offsets = reinterpret_cast<int64_t*>(scratch);
+    auto* weights = reinterpret_cast<float*>(offsets + most_taps());
+
+    // Offsets and weights change only at the borders.
+    const Reach* described = nullptr;
+    std::byte* output = data.outputs[0] + row * window_.x.output * pixel_bytes;
+    for (const Reach& across : across_) {
+      const int64_t taps = down.count * across.count;
+      if (described == nullptr || described->count != across.count ||
+          described->count_with_padding != across.count_with_padding) {
+        described = &across;
+        const int64_t divisor = counts_padding_ ? down.count_with_padding * across.count_with_padding : taps;
+        for (int64_t tap = 0; tap < taps; ++tap) {
+          offsets[tap] = tap / across.count * window_.y.dilation * row_bytes +
+                         tap % across.count * window_.x.dilation * pixel_bytes;
+          weights[tap] = 1 / static_cast<float>(divisor);
+        }
+      }
+      const kernels::CombineJob job{top + across.first * pixel_bytes, offsets, taps, window_.channels, output};
+      if (averages_) {
+        kernels_->weighted_sum_of_rows(job, weights);
+      } else {
+        kernels_->maximum_of_rows(job, element_);
+      }
+      output += pixel_bytes;
+    }
+  }
+
+  const kernels::KernelSet* kernels_;
+  bool averages_;
+  bool counts_padding_;
+  kernels::Element element_;
+  ImageWindow window_;
+  std::vector<Reach> down_;
+  std::vector<Reach> across_;
+};
+
+}  // namespace
+
+std::optional<Launch> plan_pool(const LaunchRequest& request) {
+  const auto* pool = request.as<ops::Pool>();
+  if (pool == nullptr || !pool->channels_last || request.extents(0).size() > 4) return std::nullopt;
+  const bool has_kernel =
+      request.dtype(0) == DType::kFloat32 || (pool->kind == ops::PoolKind::kMax && ops::is_8_bit(request.dtype(0)));
+  if (!has_kernel) return std::nullopt;
+  const PoolPlan plan(request, *pool);
+  if (!plan.every_window_has_input()) return std::nullopt;
+  return plan.launch();
+}
+
+}  // namespace edgewise::runtime

@@ -1,0 +1,125 @@
+// Reductions over neighbouring axes, and the normalisations that are built on them.
+
+#include <algorithm>
+
+#include "ops/layers/layer.hpp"
+#include "ops/nn/normalization.hpp"
+#include "ops/nn/softmax.hpp"
+#include "ops/reduction/reduce.hpp"
+#include "runtime/steps/launch.hpp"
+
+namespace edgewise::runtime {
+namespace {
+
+/// A tensor seen as [outer][reduced][inner].
+struct Split {
+  int64_t outer = 1;
+  int64_t reduced = 1;
+  int64_t inner = 1;
+};
+
+/// Nothing where the reduced axes are not neighbours.
+std::optional<Split> split_at(const Extents& extents, const std::vector<bool>& is_reduced) {
+  Split split;
+  for (size_t axis = 0; axis < extents.size(); ++axis) {
+    if (extents[axis] == 1) continue;
+    if (is_reduced[axis] && split.inner > 1) return std::nullopt;
+    (is_reduced[axis] ? split.reduced : split.reduced > 1 ? split.inner : split.outer) *= extents[axis];
+  }
+  return split;
+}
+
+Split split_from(const Extents& extents, size_t first, size_t end) {
+  const std::span<const int64_t> all = extents;
+  return {count_elements(all.first(first)), count_elements(all.subspan(first, end - first)),
+          count_elements(all.subspan(end))};
+}
+
+using RowWork = std::function<void(const StepData& data, int64_t row)>;
+
+Launch row_by_row(std::string_view kernel, const Split& split, RowWork work) {
+  const auto run = [split, work = std::move(work)](const StepData& data) {
+    data.for_ranges(split.outer, split.reduced * split.inner, [&](int64_t begin, int64_t end, int /*thread*/) {
+      for (int64_t row = begin; row < end; ++row) {
+        work(data, row);
+      }
+    });
+  };
+  return {kernel, run};
+}
+
+std::optional<Launch> plan_reduce(const LaunchRequest& request, const ops::Reduce& reduce) {
+  using Kind = ops::Reduce::Kind;
+  const bool takes_maximum = reduce.kind == Kind::kMax;
+  if (!takes_maximum && reduce.kind != Kind::kSum && reduce.kind != Kind::kMean) return std::nullopt;
+  if (!request.is_constant_from(1)) return std::nullopt;
+  const Extents extents = request.extents(0);
+  const std::optional<Split> found = split_at(extents, reduce.reduced_axes(extents.size(), request.constant(1)));
+  const bool is_float32 = request.dtype(0) == DType::kFloat32;
+  if (!found || !(is_float32 || (takes_maximum && ops::is_8_bit(request.dtype(0))))) return std::nullopt;
+
+  const Split split = *found;
+  const kernels::KernelSet* kernels = &request.kernels;
+  const float factor = reduce.kind == Kind::kMean ? 1 / static_cast<float>(split.reduced) : 1;
+  if (is_float32 && split.inner == 1) {
+    const auto fold = takes_maximum ? kernels->maximum : kernels->sum;
+    return row_by_row("reduce", split, [=](const StepData& data, int64_t row) {
+      data.float_output()[row] = fold(data.floats(0) + row * split.reduced, split.reduced) * factor;
+    });
+  }
+  const kernels::Element element = format_of(request.dtype(0)).element;
+  const int64_t inner_bytes = split.inner * kernels::size_of(element);
+  const std::vector<float> weights(split.reduced, factor);
+  std::vector<int64_t> offsets(split.reduced);
+  for (int64_t i = 0; i < split.reduced; ++i) {
+    offsets[i] = i * inner_bytes;
+  }
+  return row_by_row("reduce", split, [=](const StepData& data, int64_t row) {
+    const kernels::CombineJob job{data.input(0) + row * split.reduced * inner_bytes, offsets.data(), split.reduced,
+                                  split.inner, data.outputs[0] + row * inner_bytes};
+    return takes_maximum ? kernels->maximum_of_rows(job, element) : kernels->weighted_sum_of_rows(job, weights.data());
+  });
+}
+
+std::optional<Launch> plan_softmax(const LaunchRequest& request, const ops::Softmax& softmax) {
+  if (softmax.log || request.dtype(0) != DType::kFloat32) return std::nullopt;
+  const Extents extents = request.extents(0);
+  const size_t axis = normalize_axis(softmax.axis, extents.size());
+  const Split split = split_from(extents, axis, softmax.flatten ? extents.size() : axis + 1);
+  if (split.inner != 1) return std::nullopt;
+  return row_by_row("softmax", split, [split, kernel = request.kernels.softmax](const StepData& data, int64_t row) {
+    kernel(data.floats(0) + row * split.reduced, split.reduced, data.float_output() + row * split.reduced);
+  });
+}
+
+std::optional<Launch> plan_layer_norm(const LaunchRequest& request, const ops::LayerNorm& norm) {
+  if (request.outputs.size() != 1 || request.dtype(0) != DType::kFloat32) return std::nullopt;
+  const Extents extents = request.extents(0);
+  const size_t axis = normalize_axis(norm.axis, extents.size());
+  const Split split = split_from(extents, axis, extents.size());
+  for (const size_t input : {1, 2}) {
+    if (!request.has(input)) continue;
+    // They must span the normalised axes, and no other.
+    const Extents given = request.extents(input);
+    const size_t leading = given.size() - std::min(given.size(), extents.size() - axis);
+    const bool fits = count_elements(given) == split.reduced && count_elements(std::span(given).first(leading)) == 1;
+    if (!fits || request.dtype(input) != DType::kFloat32) return std::nullopt;
+  }
+  const auto work = [split, epsilon = norm.epsilon, kernel = request.kernels.layer_norm](const StepData& data,
+                                                                                         int64_t row) {
+    const int64_t start = row * split.reduced;
+    kernel(data.floats(0) + start, split.reduced, data.floats(1), data.floats(2), epsilon, data.float_output() + start);
+  };
+  return row_by_row("layer norm", split, work);
+}
+
+}  // namespace
+
+std::optional<Launch> plan_reduction(const LaunchRequest& request) {
+  if (const auto* reduce = request.as<ops::Reduce>()) return plan_reduce(request, *reduce);
+  if (const auto* softmax = request.as<ops::Softmax>()) return plan_softmax(request, *softmax);
+  if (const auto* norm = request.as<ops::LayerNorm>()) return plan_layer_norm(request, *norm);
+  return std::nullopt;
+}
+
+}  // namespace edgewise::runtime

@@ -1,0 +1,67 @@
+#include "runtime/steps/staging.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/arithmetic.hpp"
+
+namespace edgewise::runtime {
+
+ImageWindow ImageWindow::over(const Extents& extents, const ops::Window& window, std::span<const int64_t> kernel) {
+  const std::vector<ops::WindowAxis> axes = window.resolve(std::span(extents).subspan(1, kernel.size()), kernel);
+  return {extents.front(), axes[0], axes.size() > 1 ? axes[1] : ops::WindowAxis{}, extents.back()};
+}
+
+ImageWindow ImageWindow::over_rows(int64_t rows, int64_t channels) {
+  return {.y = {.input = rows, .output = rows}, .channels = channels};
+}
+
+int64_t reach(const ops::WindowAxis& axis, int64_t outputs) {
+  return checked_add(checked_multiply(outputs - 1, axis.stride), (axis.kernel - 1) * axis.dilation + 1);
+}
+
+RowStager::RowStager(const kernels::KernelSet& kernels, const ImageWindow& window, kernels::Format format,
+                     int64_t item_size, int64_t width)
+    : kernels_(&kernels),
+      window_(window),
+      format_(format),
+      item_size_(item_size),
+      width_(width),
+      row_bytes_(checked_multiply(width, window.channels * item_size)) {}
+
+void RowStager::convert(const std::byte* from, int64_t pixels, std::byte* to) const {
+  const int64_t count = pixels * window_.channels;
+  if (format_.element == kernels::Element::kFloat) {
+    std::memcpy(to, from, count * sizeof(float));
+  } else if (item_size_ == sizeof(float)) {
+    kernels_->widen_to_float(from, format_, count, to);
+  } else {
+    kernels_->widen_to_int16(from, format_, count, to);
+  }
+}
+
+void RowStager::stage(const std::byte* input, int64_t image, int64_t first, int64_t count, std::byte* staged) const {
+  const ops::WindowAxis& y = window_.y;
+  const ops::WindowAxis& x = window_.x;
+  const int64_t top = std::clamp<int64_t>(y.pad_begin - first, 0, count);
+  const int64_t bottom = std::clamp<int64_t>(y.pad_begin + y.input - first, top, count);
+  if (top > 0) std::memset(staged, 0, top * row_bytes_);
+  if (bottom < count) std::memset(staged + bottom * row_bytes_, 0, (count - bottom) * row_bytes_);
+  if (top == bottom) return;
+
+  const int64_t input_row_bytes = x.input * window_.channels * kernels::size_of(format_.element);
+  const std::byte* from = input + (image * y.input + first + top - y.pad_begin) * input_row_bytes;
+  if (x.pad_begin == 0 && width_ == x.input) return convert(from, (bottom - top) * width_, staged + top * row_bytes_);
+
+  const int64_t pixel_bytes = window_.channels * item_size_;
+  const int64_t left = std::min(x.pad_begin, width_);
+  const int64_t right = std::min(left + x.input, width_);
+  for (int64_t row = top; row < bottom; ++row, from += input_row_bytes) {
+    std::byte* to = staged + row * row_bytes_;
+    std::memset(to, 0, left * pixel_bytes);
+    convert(from, right - left, to + left * pixel_bytes);
+    std::memset(to + right * pixel_bytes, 0, (width_ - right) * pixel_bytes);
+  }
+}
+
+}  // namespace edgewise::runtime

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "kernels/kernel_set.hpp"
+#include "ops/nn/window.hpp"
+
+namespace edgewise::runtime {
+
+/// A window that slides over channels-last images. A sequence, or the rows of a matrix, is an image one pixel wide.
+struct ImageWindow {
+  int64_t images = 1;
+  ops::WindowAxis y = {};
+  ops::WindowAxis x = {};
+  int64_t channels = 1;
+
+  /// For extents [N, H, C] or [N, H, W, C].
+  static ImageWindow over(const Extents& extents, const ops::Window& window, std::span<const int64_t> kernel);
+
+  /// A window of one pixel on `rows` pixels.
+  static ImageWindow over_rows(int64_t rows, int64_t channels);
+
+  int64_t taps() const { return y.kernel * x.kernel; }
+};
+
+/// How many positions of the padded input `outputs` neighbouring windows cover.
+int64_t reach(const ops::WindowAxis& axis, int64_t outputs);
+
+/// Copies input rows into scratch memory with their padding, widening codes on the way. Kernels then need neither
+/// bounds tests nor zero points. It is one copy of a few rows, not one for each tap.
+class RowStager {
+ public:
+  /// Codes become int16 when `item_size` is 2, and floats when it is 4. A staged row has `width` pixels.
+  RowStager(const kernels::KernelSet& kernels, const ImageWindow& window, kernels::Format format, int64_t item_size,
+            int64_t width);
+
+  int64_t row_bytes() const { return row_bytes_; }
+
+  /// Stages `count` rows of an image from `first` on, which counts from the top of the padding.
+  void stage(const std::byte* input, int64_t image, int64_t first, int64_t count, std::byte* staged) const;
+
+ private:
+  void convert(const std::byte* from, int64_t pixels, std::byte* to) const;
+
+  const kernels::KernelSet* kernels_;
+  ImageWindow window_;
+  kernels::Format format_;
+  int64_t item_size_;
+  int64_t width_;
+  int64_t row_bytes_;
+};
+
+}  // namespace edgewise::runtime

@@ -1,0 +1,113 @@
+#include "base/arithmetic.hpp"
+#include "runtime/steps/depthwise_plan.hpp"
+#include "runtime/steps/dot_plan.hpp"
+#include "runtime/steps/loop_nest.hpp"
+#include "runtime/steps/weights.hpp"
+
+namespace edgewise::runtime {
+namespace {
+
+using kernels::PanelLayout;
+using kernels::WeightView;
+
+bool is_one_to_one(const ops::WindowAxis& axis) {
+  return axis.kernel == 1 && axis.stride == 1 && axis.pad_begin == 0 && axis.output == axis.input;
+}
+
+PackedWeights panels_of(const LaunchRequest& request, const WeightView& view, const PanelLayout& layout,
+                        bool vary = false) {
+  const auto packer = [layout](const WeightView& weights, std::byte* packed) { pack_panels(weights, layout, packed); };
+  return {request, view, layout.groups * layout.columns, layout.total_bytes(), packer, vary};
+}
+
+Launch plan_depthwise(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
+                      const WeightView& view) {
+  const auto packer = [window](const WeightView& weights, std::byte* packed) {
+    pack_depthwise(weights, window.channels, window.taps(), reinterpret_cast<float*>(packed));
+  };
+  const int64_t floats = round_up(window.channels, kernels::kLanes) * window.taps();
+  PackedWeights weights(request, view, window.channels, floats * static_cast<int64_t>(sizeof(float)), packer);
+  const DepthwisePlan plan(request, fused, window);
+  const auto run = [plan, weights](const StepData& data) mutable {
+    plan.run(data, reinterpret_cast<const float*>(weights.get(data.input(ops::kWeights))));
+  };
+  return {"depthwise", run, plan.scratch_bytes()};
+}
+
+Launch plan_dot(std::string_view kernel, DotPlan plan, PackedWeights weights) {
+  const int64_t scratch_bytes = plan.scratch_bytes();
+  auto run = [plan = std::move(plan), weights = std::move(weights)](const StepData& data) mutable {
+    plan.run(data, data.input(ops::kData), weights.get(data.input(ops::kWeights)));
+  };
+  return {kernel, std::move(run), scratch_bytes};
+}
+
+/// A product for each matrix of the weights, as in attention.
+Launch plan_batched_matmul(const LaunchRequest& request, const ops::Fused& fused, const WeightView& view,
+                           const PanelLayout& layout) {
+  Extents input = request.extents(ops::kData);
+  Extents weight_batch = request.extents(ops::kWeights);
+  if (input.size() == 1) input.insert(input.begin(), 1);
+  const int64_t rows = input[input.size() - 2];
+  input.resize(input.size() - 2);
+  weight_batch.resize(weight_batch.size() - 2);
+  const Extents batch = extents_of(broadcast(shape_of(input), shape_of(weight_batch)));
+  const LoopNest nest(batch, broadcast_strides(input, batch.size()), broadcast_strides(weight_batch, batch.size()));
+  const auto input_bytes = static_cast<int64_t>(rows * layout.channels * size_of(request.dtype(ops::kData)));
+  const auto weight_bytes =
+      static_cast<int64_t>(layout.columns * layout.channels * size_of(request.dtype(ops::kWeights)));
+
+  DotPlan plan(request, fused, ImageWindow::over_rows(rows, layout.channels), layout);
+  PackedWeights weights = panels_of(request, view, layout, true);
+  const auto run = [=](const StepData& data) mutable {
+    for (int64_t round = 0; round < nest.rounds(); ++round) {
+      const LoopNest::Offsets matrix = nest.offsets(round);
+      const std::byte* panels = weights.get(data.input(ops::kWeights) + matrix[1] * weight_bytes);
+      plan.run(data, data.input(ops::kData) + matrix[0] * input_bytes, panels, round * rows);
+    }
+  };
+  return {"batched matmul", run, plan.scratch_bytes()};
+}
+
+}  // namespace
+
+std::optional<Launch> plan_conv_layer(const LaunchRequest& request) {
+  const auto* conv = request.as<ops::ConvLayer>();
+  if (conv == nullptr || !conv->channels_last || !has_constant_parameters(request)) return std::nullopt;
+  const Extents weights = request.extents(ops::kWeights);
+  if (weights.size() > 4) return std::nullopt;
+
+  ImageWindow window = ImageWindow::over(request.extents(ops::kData), conv->window, std::span(weights).subspan(2));
+  const WeightView view{.column_stride = weights[1] * window.taps(), .channel_stride = window.taps(), .tap_stride = 1};
+  const bool is_integer = ops::is_8_bit(request.dtype(ops::kData));
+  const bool is_depthwise = weights[1] == 1 && weights[0] == conv->group;
+  if (is_depthwise && (!is_integer || window.taps() <= DepthwisePlan::kMostExactTaps)) {
+    return plan_depthwise(request, conv->fused, window, view);
+  }
+
+  const int64_t taps_per_run = conv->group == 1 && window.x.dilation == 1 ? window.x.kernel : 1;
+  const PanelLayout layout{is_integer,  conv->group, weights[0] / conv->group, weights[1], window.taps() / taps_per_run,
+                           taps_per_run};
+  const bool is_pointwise = is_one_to_one(window.y) && is_one_to_one(window.x);
+  if (is_pointwise) window = ImageWindow::over_rows(window.images * window.y.input * window.x.input, window.channels);
+  return plan_dot(is_pointwise ? "pointwise" : "conv", DotPlan(request, conv->fused, window, layout),
+                  panels_of(request, view, layout));
+}
+
+std::optional<Launch> plan_matmul_layer(const LaunchRequest& request) {
+  const auto* matmul = request.as<ops::MatMulLayer>();
+  if (matmul == nullptr || !has_constant_parameters(request)) return std::nullopt;
+  const Extents input = request.extents(ops::kData);
+  const PanelLayout layout{.is_integer = ops::is_8_bit(request.dtype(ops::kData)),
+                           .columns = request.output_extents().back(),
+                           .channels = input.back()};
+  const WeightView view{.column_stride = matmul->transposed_weights ? layout.channels : 1,
+                        .channel_stride = matmul->transposed_weights ? 1 : layout.columns};
+  if (count_elements(request.extents(ops::kWeights)) != layout.columns * layout.channels) {
+    return plan_batched_matmul(request, matmul->fused, view, layout);
+  }
+  const ImageWindow rows = ImageWindow::over_rows(count_elements(input) / layout.channels, layout.channels);
+  return plan_dot("matmul", DotPlan(request, matmul->fused, rows, layout), panels_of(request, view, layout));
+}
+
+}  // namespace edgewise::runtime

@@ -1,0 +1,23 @@
+#include "runtime/weight_cache.hpp"
+
+#include "base/bytes.hpp"
+
+namespace edgewise::runtime {
+
+const std::byte* WeightCache::get(const Step& step, int64_t size, FunctionRef<void(std::byte*)> pack) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<std::byte>& packed = packed_[&step];
+  if (!packed) {
+    packed = allocate_aligned(size);
+    pack(packed.get());
+    total_bytes_ += size;
+  }
+  return packed.get();
+}
+
+int64_t WeightCache::total_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return total_bytes_;
+}
+
+}  // namespace edgewise::runtime
