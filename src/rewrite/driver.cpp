@@ -147,6 +147,14 @@ class Driver {
 
 }  // namespace
 
+Rules joined(std::initializer_list<Rules> lists) {
+  Rules all;
+  for (const Rules& list : lists) {
+    all.insert(all.end(), list.begin(), list.end());
+  }
+  return all;
+}
+
 RewriteReport rewrite(Graph& graph, const Rules& rules) {
   RewriteReport report;
   Driver(graph, rules, report).run();

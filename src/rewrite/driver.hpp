@@ -19,6 +19,8 @@ struct RewriteReport {
   std::vector<Refusal> declined;                // of the graph as it ends
 };
 
+Rules joined(std::initializer_list<Rules> lists);
+
 /// Runs inference, the merging of duplicate nodes, and `rules` to a fixed point, in bodies too, in time linear in the
 /// graph. On each node the first rule that applies wins.
 RewriteReport rewrite(Graph& graph, const Rules& rules);

@@ -3,17 +3,6 @@
 #include "rewrite/rules/topics.hpp"
 
 namespace edgewise {
-namespace {
-
-Rules joined(std::initializer_list<Rules> lists) {
-  Rules all;
-  for (const Rules& list : lists) {
-    all.insert(all.end(), list.begin(), list.end());
-  }
-  return all;
-}
-
-}  // namespace
 
 Rules cleanup_rules() { return joined({rules::no_op_rules(), rules::constant_rules(), rules::shape_rules()}); }
 

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "driver/listener.hpp"
+#include "engine/engine.hpp"
+#include "targets/common/target.hpp"
+
+// Nothing is silently slow: these tell the user what was left out of int8 or off the fast kernels.
+
+namespace edgewise {
+
+/// Names the weighted nodes of a graph in Q/DQ form that stay in float, grouped by the reason.
+void report_float_layers(const Graph& graph, const Target& target, Listener& listener);
+
+/// Plans an engine at its `opt` shapes, and names the steps that have no kernel. Returns its int8 MACs.
+int64_t audit_engine(const Engine& engine, Listener& listener);
+
+}  // namespace edgewise

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/graph.hpp"
+
+namespace edgewise {
+
+/// The inputs, and then the results of each node in order. Those of bodies are not among them.
+std::vector<Value*> computed_values(const Graph& graph);
+
+/// Gives every computed value, in bodies too, a name that no other has. Names that are unique already stay.
+void name_values(Graph& graph);
+
+}  // namespace edgewise

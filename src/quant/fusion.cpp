@@ -1,0 +1,212 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "ops/elementwise/clip.hpp"
+#include "ops/evaluation.hpp"
+#include "ops/nn/normalization.hpp"
+#include "ops/quantization/linear.hpp"
+#include "quant/layer_draft.hpp"
+#include "quant/lowering.hpp"
+#include "quant/qdq.hpp"
+#include "rewrite/rules/operands.hpp"
+
+namespace edgewise {
+namespace {
+
+using rules::BinaryKind;
+using rules::replace_by;
+using rules::UnaryKind;
+
+bool gives_float32(const Node& node) {
+  return node.outputs().size() == 1 && node.output()->dtype() == DType::kFloat32 && node.output()->shape() != nullptr;
+}
+
+/// `scale * x + shift`, with constants in float64 that broadcast to x.
+struct ConstantMap {
+  Value* x;
+  Tensor scale;
+  Tensor shift;
+};
+
+std::optional<ConstantMap> batch_norm_map(const Node& node, float epsilon) {
+  std::array<std::vector<double>, 4> parameters;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (node.constant_input(i + 1) == nullptr) return std::nullopt;
+    parameters[i] = node.constant_input(i + 1)->to_doubles();
+  }
+  auto& [scale, shift, mean, variance] = parameters;
+  for (size_t channel = 0; channel < scale.size(); ++channel) {
+    scale[channel] /= std::sqrt(variance[channel] + epsilon);
+    shift[channel] -= mean[channel] * scale[channel];
+  }
+  Extents extents(std::max<size_t>(node.output()->shape()->size(), 2) - 1, 1);
+  extents[0] = std::ssize(scale);
+  return ConstantMap{node.input(0), Tensor::of(extents, scale), Tensor::of(extents, shift)};
+}
+
+std::optional<ConstantMap> constant_map_of(const Node& node) {
+  if (const auto* norm = node.as<ops::BatchNorm>()) return batch_norm_map(node, norm->epsilon);
+  if (is_kind(&node, UnaryKind::kNeg)) return ConstantMap{node.input(0), Tensor::scalar(-1.0), Tensor::scalar(0.0)};
+  const std::optional<rules::AffineStep> step = rules::as_affine_step(&node);
+  if (!step || !same_shape(step->x, node.output())) return std::nullopt;
+  return ConstantMap{step->x, Tensor::of(step->extents, step->scale), Tensor::of(step->extents, step->shift)};
+}
+
+/// A constant that broadcasts to the result of a layer, as that layer takes it. Nothing where it cannot.
+std::optional<Tensor> fitted(const Tensor& constant, const LayerDraft& draft, size_t rank) {
+  if (draft.is_affine()) return constant;
+  const auto* conv = draft.op.as<ops::ConvLayer>();
+  const size_t from_end = conv != nullptr && !conv->channels_last ? rank - 1 : 1;
+  const int64_t channels = constant.rank() >= from_end ? constant.extents()[constant.rank() - from_end] : 1;
+  if (constant.count() != channels) return std::nullopt;
+  return constant.reshaped({channels});
+}
+
+/// Folds a map into the constant scale and bias of a layer. Returns false, with the draft unchanged, where it cannot.
+bool absorb(LayerDraft& draft, const ConstantMap& map, Patch& patch) {
+  const size_t rank = map.x->shape()->size();
+  const std::optional<Tensor> scale = fitted(map.scale, draft, rank);
+  const std::optional<Tensor> shift = fitted(map.shift, draft, rank);
+  Value*& own_scale = draft.inputs[ops::kScale];
+  Value*& own_bias = draft.inputs[ops::kBias];
+  const auto is_computed = [](const Value* value) { return value != nullptr && value->constant() == nullptr; };
+  if (!scale || !shift || is_computed(own_scale) || is_computed(own_bias)) return false;
+
+  const auto times_scale = [&](const Value* own) {
+    return evaluate(ops::Binary{BinaryKind::kMul}, {own->constant()->cast(DType::kFloat64), *scale});
+  };
+  if (own_bias != nullptr || !rules::is_all(*shift, 0)) {
+    const Tensor bias =
+        own_bias != nullptr ? evaluate(ops::Binary{BinaryKind::kAdd}, {times_scale(own_bias), *shift}) : *shift;
+    own_bias = patch.constant(bias.cast(DType::kFloat32));
+  }
+  if (!rules::is_all(*scale, 1)) {
+    own_scale = patch.constant((own_scale != nullptr ? times_scale(own_scale) : *scale).cast(DType::kFloat32));
+  }
+  return true;
+}
+
+Outcome fuse_constant_map(const Node& node, Patch& patch) {
+  const std::optional<ConstantMap> map = gives_float32(node) ? constant_map_of(node) : std::nullopt;
+  if (!map) return Outcome::no_match();
+  // Folded into a neighbour, an infinity could meet a zero or its opposite.
+  const bool is_finite =
+      rules::is_finite(map->scale.cast(DType::kFloat32)) && rules::is_finite(map->shift.cast(DType::kFloat32));
+  if (!is_finite) return Outcome::declined("its constant is not finite");
+  std::optional<LayerDraft> draft = LayerDraft::extending(map->x, Stage::kResidual);
+  if (!draft || !absorb(*draft, *map, patch)) {
+    draft = LayerDraft::passing(map->x, patch);
+    absorb(*draft, *map, patch);
+  }
+  return replace_by(node, draft->add_to(patch), patch);
+}
+
+/// A product with a computed factor, such as the gate of a squeeze-and-excite block.
+Outcome fuse_product(const Node& node, Patch& patch) {
+  if (!is_kind(&node, BinaryKind::kMul) || !gives_float32(node)) return Outcome::no_match();
+  const size_t side = same_shape(node.input(0), node.output()) ? 0 : 1;
+  if (!same_shape(node.input(side), node.output())) return Outcome::no_match();
+  Value* factor = node.input(1 - side);
+  LayerDraft draft = LayerDraft::passing(node.input(side), patch);
+  Value*& scale = draft.inputs[ops::kScale];
+  scale = scale != nullptr ? patch.add(ops::Binary{BinaryKind::kMul}, {factor, scale}) : factor;
+  return replace_by(node, draft.add_to(patch), patch);
+}
+
+Outcome fuse_residual(const Node& node, Patch& patch) {
+  if (!is_kind(&node, BinaryKind::kAdd) || !gives_float32(node)) return Outcome::no_match();
+  if (!same_shape(node.input(0), node.input(1))) return Outcome::no_match();
+  const bool is_doubling = node.input(0) == node.input(1);
+  const size_t side =
+      !LayerDraft::extending(node.input(0), Stage::kResidual) && LayerDraft::extending(node.input(1), Stage::kResidual)
+          ? 1
+          : 0;
+  LayerDraft draft = is_doubling ? LayerDraft::passing(node.input(0), patch)
+                                 : LayerDraft::after(node.input(side), Stage::kResidual, patch);
+  draft.inputs[ops::kResidual] = node.input(1 - side);
+  if (const std::optional<Coded> coded = as_coded(node.input(1 - side))) {
+    draft.inputs[ops::kResidual] = coded->codes;
+    draft.fused.residual_scale = coded->grid.scale;
+    draft.fused.residual_zero_point = coded->grid.zero_point;
+  }
+  return replace_by(node, draft.add_to(patch), patch);
+}
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+std::optional<Activation> clamp_of(const Node& clip) {
+  const auto bound = [&](size_t input, double absent) {
+    return clip.input(input) != nullptr ? scalar_of(clip.input(input)) : absent;
+  };
+  const std::optional<double> low = bound(1, -kInfinity);
+  const std::optional<double> high = bound(2, kInfinity);
+  if (!low || !high) return std::nullopt;
+  return Activation{Activation::Kind::kClamp, static_cast<float>(*low), static_cast<float>(*high)};
+}
+
+std::optional<Activation> activation_of(const Node& node) {
+  using Kind = Activation::Kind;
+  if (node.op().is<ops::Clip>()) return clamp_of(node);
+  const auto* unary = node.as<ops::Unary>();
+  if (unary == nullptr) return std::nullopt;
+  const std::array<std::pair<UnaryKind, Activation>, 12> activations = {{
+      {UnaryKind::kRelu, {Kind::kClamp, 0, kInfinity}},
+      {UnaryKind::kLeakyRelu, {Kind::kLeakyRelu, unary->alpha}},
+      {UnaryKind::kHardSigmoid, {Kind::kHardSigmoid, unary->alpha, unary->beta}},
+      {UnaryKind::kHardSwish, {Kind::kHardSwish, 1.0F / 6, 0.5F}},
+      {UnaryKind::kSigmoid, {Kind::kSigmoid}},
+      {UnaryKind::kSwish, {Kind::kSwish, unary->alpha}},
+      {UnaryKind::kTanh, {Kind::kTanh}},
+      {UnaryKind::kGelu, {unary->approximate ? Kind::kGeluTanh : Kind::kGelu}},
+      {UnaryKind::kErf, {Kind::kErf}},
+      {UnaryKind::kExp, {Kind::kExp}},
+      {UnaryKind::kSqrt, {Kind::kSqrt}},
+      {UnaryKind::kAbs, {Kind::kAbs}},
+  }};
+  for (const auto& [kind, activation] : activations) {
+    if (kind == unary->kind) return activation;
+  }
+  return std::nullopt;
+}
+
+Outcome fuse_activation(const Node& node, Patch& patch) {
+  const std::optional<Activation> activation = gives_float32(node) ? activation_of(node) : std::nullopt;
+  if (!activation || std::isnan(activation->alpha) || std::isnan(activation->beta)) return Outcome::no_match();
+  LayerDraft draft = LayerDraft::after(node.input(0), Stage::kActivation, patch);
+  draft.fused.activation = *activation;
+  return replace_by(node, draft.add_to(patch), patch);
+}
+
+/// One that follows no layer stays, and divides as ONNX says: inputs often lie exactly on its ties.
+Outcome fuse_quantize(const Node& node, Patch& patch) {
+  const std::optional<Grid> grid = node.op().is<ops::Quantize>() ? grid_of(&node) : std::nullopt;
+  if (!grid || !(LayerDraft::extending(node.input(0), Stage::kQuantize) || as_coded(node.input(0))))
+    return Outcome::no_match();
+  LayerDraft draft = LayerDraft::after(node.input(0), Stage::kQuantize, patch);
+  draft.fused.output_dtype = grid->dtype;
+  draft.fused.output_scale = grid->scale;
+  draft.fused.output_zero_point = grid->zero_point;
+  return replace_by(node, draft.add_to(patch), patch);
+}
+
+Outcome dequantize_constant(const Node& node, Patch& patch) {
+  const std::optional<Tensor> numbers =
+      node.op().is<ops::Dequantize>() ? constant_content(node.output()) : std::nullopt;
+  return numbers ? replace_by(node, patch.constant(*numbers), patch) : Outcome::no_match();
+}
+
+}  // namespace
+
+Rules fusion_rules() {
+  return {
+      {"dequantize-constant", Exactness::kBitExact, dequantize_constant},
+      {"fuse-constant-map", Exactness::kReassociating, fuse_constant_map},
+      {"fuse-product", Exactness::kReassociating, fuse_product},
+      {"fuse-residual", Exactness::kReassociating, fuse_residual},
+      {"fuse-activation", Exactness::kReassociating, fuse_activation},
+      {"fuse-quantize", Exactness::kReassociating, fuse_quantize},
+  };
+}
+
+}  // namespace edgewise

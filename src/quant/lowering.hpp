@@ -1,0 +1,20 @@
+#pragma once
+
+#include "rewrite/rule.hpp"
+
+// From Q/DQ form to layers, in three stages. Each runs to its end before the next.
+
+namespace edgewise {
+
+/// Makes data move as codes: a DequantizeLinear sinks and a QuantizeLinear rises through transparent nodes, and pairs
+/// cancel where they meet. Constant weights behind a QuantizeLinear become codes.
+Rules code_movement_rules();
+
+/// Turns Conv, MatMul and Gemm into layers: integer ones where both factors are codes, and float ones otherwise.
+Rules layer_rules();
+
+/// Fuses scales, biases, residuals, activations and quantization into the layer before them, or into a new affine
+/// layer.
+Rules fusion_rules();
+
+}  // namespace edgewise

@@ -1,0 +1,149 @@
+#include "quant/placement.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "ir/naming.hpp"
+#include "quant/qdq.hpp"
+#include "quant/weights.hpp"
+
+namespace edgewise {
+namespace {
+
+bool is_weighted(const Node& node) { return node.op().traits().quant_role == QuantRole::kWeighted; }
+
+bool is_data_use(const Use& use) { return use.node != nullptr && use.index < data_inputs(*use.node).size(); }
+
+class Placer {
+ public:
+  Placer(const Graph& graph, LayerFilter accepts)
+      : nodes_(graph.sorted_nodes()), wanted_(graph.value_id_limit(), nullptr), sources_(wanted_) {
+    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
+      mark_inputs(**node, accepts);
+    }
+    for (const Node* node : nodes_) {
+      share_ranges(*node);
+    }
+  }
+
+  void add_to(Placement& placement) const {
+    for (const Value* value : wanted_) {
+      if (value != nullptr) placement[value->name()] = range_source(value)->name();
+    }
+  }
+
+ private:
+  bool is_wanted(const Value* value) const { return wanted_[value->id()] != nullptr; }
+
+  bool passes_codes(const Node& node) const {
+    return is_transparent(node) && std::all_of(node.outputs().begin(), node.outputs().end(), [&](const Value* output) {
+             return is_wanted(output) || output->uses().empty();
+           });
+  }
+
+  void mark_inputs(const Node& node, LayerFilter accepts) {
+    const bool is_layer = is_weighted(node) && (has_float_weights(node) || coded_weights(node)) && accepts(node);
+    if (!is_layer && !passes_codes(node)) return;
+    for (const Value* input : data_inputs(node)) {
+      const bool is_float = input->dtype() == DType::kFloat32 && input->constant() == nullptr;
+      if (is_float && !inherited_grid(input)) wanted_[input->id()] = input;
+    }
+  }
+
+  const Value* range_source(const Value* value) const {
+    while (sources_[value->id()] != nullptr) {
+      value = sources_[value->id()];
+    }
+    return value;
+  }
+
+  /// Values that share a grid are rounded once. What is only moved keeps the grid that it came with, and what is made
+  /// only to be joined with others is made on their common grid.
+  void share_ranges(const Node& node) {
+    if (!passes_codes(node)) return;
+    const std::span<Value* const> inputs = data_inputs(node);
+    if (inputs.size() == 1) {
+      if (!is_wanted(inputs[0])) return;
+      for (const Value* output : node.outputs()) {
+        sources_[output->id()] = range_source(inputs[0]);
+      }
+      return;
+    }
+    for (const Value* input : inputs) {
+      if (!is_wanted(input)) continue;
+      const Value* origin = range_source(input);
+      if (origin != node.output() && leads_only_to(origin, node)) sources_[origin->id()] = node.output();
+    }
+  }
+
+  bool leads_only_to(const Value* value, const Node& join) const {
+    const Node* reader = value->sole_consumer();
+    while (reader != nullptr && reader != &join && passes_codes(*reader) && reader->outputs().size() == 1) {
+      reader = reader->output()->sole_consumer();
+    }
+    return reader == &join;
+  }
+
+  std::vector<Node*> nodes_;
+  std::vector<const Value*> wanted_;   // by id; null for the others
+  std::vector<const Value*> sources_;  // by id; null for a value that has a range of its own
+};
+
+/// Whether the value can be made as codes straight away. If not, its floats exist anyway, and float readers keep them.
+bool is_made_as_codes(const Value& value) {
+  const Node* producer = value.producer();
+  if (producer == nullptr || value.is_output()) return false;
+  return producer->op().traits().elementwise || producer->op().traits().quant_role != QuantRole::kFloat;
+}
+
+bool reads_codes(const Use& use, const Plan& plan) {
+  if (is_weighted(*use.node)) return use.index == 0;
+  return is_transparent(*use.node) && is_data_use(use) && plan.activations.contains(use.node->output()->name());
+}
+
+void quantize_value(Graph& graph, Value& value, const Plan& plan, const Scheme& scheme) {
+  const Grid grid = grid_for(plan.activations.at(value.name()), scheme);
+  Patch patch(graph, value.producer());
+  Value* codes = add_quantize(patch, &value, grid);
+  Value* numbers = add_dequantize(patch, codes, grid);
+  patch.rename(codes, value.name() + "_quantized");
+  patch.rename(numbers, value.name() + "_dequantized");
+  const bool has_no_floats = is_made_as_codes(value);
+  for (const Use& use : value.uses()) {
+    if (use.node != nullptr && (has_no_floats || reads_codes(use, plan))) patch.redirect(use, numbers);
+  }
+  patch.commit();
+}
+
+}  // namespace
+
+Placement choose_placement(const Graph& graph, LayerFilter accepts) {
+  Placement placement;
+  Placer(graph, accepts).add_to(placement);
+  for_each_node(graph, [&](const Node& node) {
+    for (const std::unique_ptr<Graph>& body : node.bodies()) {
+      Placer(*body, accepts).add_to(placement);
+    }
+  });
+  return placement;
+}
+
+void insert_qdq(Graph& graph, const Plan& plan, const Scheme& scheme) {
+  std::map<std::string, Range> unused = plan.activations;
+  for_each_graph(graph, [&](Graph& part) {
+    for (Value* value : computed_values(part)) {
+      if (value->dtype() == DType::kFloat32 && unused.erase(value->name()) == 1)
+        quantize_value(part, *value, plan, scheme);
+    }
+  });
+  std::vector<std::string> names;
+  for (const auto& [name, range] : unused) {
+    names.push_back(fmt::format("'{}'", name));
+  }
+  if (!names.empty()) {
+    fail("the plan has ranges for values that this model lacks: {}; was it made for another model?", join_some(names));
+  }
+}
+
+}  // namespace edgewise

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/program.hpp"
+#include "quant/scheme.hpp"
+#include "rewrite/rule.hpp"
+
+namespace edgewise {
+
+/// One limit of a target.
+struct Constraint {
+  std::string_view id;
+  std::string_view sentence;  // what must hold, as the user reads it
+  bool (*holds)(const Node& node);
+};
+
+/// All that the pipelines know of a device. They never ask which one it is.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  virtual std::string_view name() const = 0;
+  virtual Scheme scheme() const = 0;
+
+  /// What a weighted node must meet to run in int8 on this target.
+  virtual std::span<const Constraint> constraints() const = 0;
+
+  /// Respell standard operators as others that meet the constraints. They run before quantization.
+  virtual Rules legalizing_rules() const = 0;
+
+  /// Lowers a simplified, legalised graph, in float or in Q/DQ form.
+  virtual Program compile(Graph region) const = 0;
+
+  /// The first constraint that `node` breaks, or null.
+  const Constraint* broken_constraint(const Node& node) const;
+};
+
+}  // namespace edgewise

@@ -1,0 +1,65 @@
+#include "targets/cpu/cpu_target.hpp"
+
+#include <array>
+
+#include "ops/layers/layer.hpp"
+#include "ops/nn/conv.hpp"
+#include "ops/nn/conv_transpose.hpp"
+#include "quant/lowering.hpp"
+#include "quant/qdq.hpp"
+#include "rewrite/simplify.hpp"
+#include "rewrite/transposes.hpp"
+#include "targets/common/respelling.hpp"
+#include "targets/common/schedule.hpp"
+#include "targets/cpu/layout.hpp"
+
+namespace edgewise {
+namespace {
+
+bool is_float32(const Node& node) { return node.output()->dtype() == DType::kFloat32; }
+
+bool has_few_spatial_axes(const Node& node) {
+  return !node.op().is<ops::Conv>() || (node.input(1)->shape() != nullptr && node.input(1)->shape()->size() <= 4);
+}
+
+bool is_not_transposed(const Node& node) { return !node.op().is<ops::ConvTranspose>(); }
+
+bool fits_accumulator(const Node& node) {
+  const Dim products = products_per_sum(node);
+  return !products.is_static() || products.value() <= ops::kMostIntegerProducts;
+}
+
+constexpr std::array<Constraint, 4> kConstraints = {{
+    {"float32", "only layers in float32 or narrower are quantized", is_float32},
+    {"spatial-axes", "an int8 convolution has one or two spatial axes", has_few_spatial_axes},
+    {"transposed-conv", "an int8 ConvTranspose has a square kernel equal to its stride, and no padding or groups",
+     is_not_transposed},
+    {"accumulator", "an int8 sum has at most 33,025 products, so that int32 always holds it", fits_accumulator},
+}};
+static_assert(ops::kMostIntegerProducts == 33025);
+
+void rewrite_and_clean(Graph& graph, const Rules& rules) { rewrite(graph, joined({cleanup_rules(), rules})); }
+
+}  // namespace
+
+std::span<const Constraint> CpuTarget::constraints() const { return kConstraints; }
+
+Rules CpuTarget::legalizing_rules() const { return {widening_rule(), transposed_conv_rule()}; }
+
+void CpuTarget::lower(Graph& graph) {
+  rewrite_and_clean(graph, code_movement_rules());
+  rewrite_and_clean(graph, joined({layer_rules(), {global_pool_rule()}}));
+  rewrite_and_clean(graph, fusion_rules());
+  for_each_graph(graph, [](Graph& part) { move_channels_last(part); });
+  // Transposes that cancelled may have stood between a layer and what follows it.
+  rewrite_and_clean(graph, joined({transpose_rules(), fusion_rules()}));
+}
+
+Program CpuTarget::compile(Graph region) const {
+  lower(region);
+  Program program = schedule(region);
+  validate(program);
+  return program;
+}
+
+}  // namespace edgewise
