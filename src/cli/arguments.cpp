@@ -43,6 +43,9 @@ class CommandParser {
     try {
       std::vector<std::string> last_first(words.rbegin(), words.rend());
       app_.parse(last_first);
+    } catch (const CLI::ArgumentMismatch&) {
+      // A flag takes whatever word follows it, so only the last can go without.
+      refuse(fmt::format("{} lacks its value", words.back()));
     } catch (const CLI::ParseError& error) {
       refuse(error.what());
     }
@@ -68,7 +71,7 @@ class CommandParser {
   void add(const Flag& flag) {
     const std::string names = fmt::format("{}{}{}", flag.name, flag.long_name.empty() ? "" : ",", flag.long_name);
     CLI::Option* option = flag.value.empty() ? app_.add_flag(names) : app_.add_option(names);
-    options_.emplace_back(&flag, option->type_name(std::string(flag.value))->take_all());
+    options_.emplace_back(&flag, option->take_all());
   }
 
   void store(const Flag& flag, const std::vector<std::string>& values, Arguments& arguments) const {
@@ -79,7 +82,7 @@ class CommandParser {
       const bool is_switch = flag.value.empty();
       // CLI11 gives a bare switch the value "true".
       if (is_switch && value != "true") refuse(fmt::format("{} takes no value", flag.name));
-      if (value.empty() || value.starts_with("--")) refuse(fmt::format("{} lacks its {}", flag.name, flag.value));
+      if (value.empty() || value.starts_with("--")) refuse(fmt::format("{} lacks its value", flag.name));
       try {
         flag.store(value, arguments);
       } catch (const Error& error) {
@@ -101,7 +104,7 @@ class CommandParser {
         files.push_back(word);
       }
     }
-    if (files.empty()) refuse(fmt::format("{} needs a {} file", command_.name, command_.file));
+    if (files.empty()) refuse(fmt::format("{} needs a file: {}", command_.name, command_.file));
     if (files.size() > 1) {
       refuse(fmt::format("'{}' is one word too many: {} takes one file, '{}', and each flag at most one value",
                          files[1], command_.name, files[0]));

@@ -63,7 +63,7 @@ FlagGroup shape_flags() {
 }
 
 FlagGroup image_flags() {
-  return {"Images (input = (pixel * scale - mean) / std; an engine keeps these, and a flag overrides its own part)",
+  return {"Images (they become (pixel * scale - mean) / std; an engine keeps these as its defaults)",
           {{"--mean", "A,B,C", "One value, or one for each channel in the model's order. Default: 0.",
             [](Text text, Arguments& to) { to.images.mean = parse_floats(text); }},
            {"--std", "A,B,C", "Likewise. Default: 1.",
