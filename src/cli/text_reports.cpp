@@ -69,7 +69,7 @@ std::string format_range(const ShapeRange& range) {
     most.push_back(is_unlimited ? "*" : std::to_string(range.max[axis]));
     if (range.min[axis] != range.max[axis] && (range.min[axis] > 0 || !is_unlimited)) is_limited = true;
   }
-  if (!is_limited) return fmt::format("any size; figures are for {}", opt);
+  if (!is_limited) return fmt::format("no limits; figures are for {}", opt);
   return fmt::format("min {}, opt {}, max {}", format_extents(range.min), opt, join(most, "x"));
 }
 

@@ -44,7 +44,15 @@ void report_float_layers(const Graph& graph, const Target& target, Listener& lis
 
 int64_t audit_engine(const Engine& engine, Listener& listener) {
   Context context(std::make_shared<const Executable>(engine), 1);
-  context.prepare(types_at_opt(engine.program.input_ports(), engine.shape_ranges));
+  try {
+    context.prepare(types_at_opt(engine.program.input_ports(), engine.shape_ranges));
+  } catch (const Error& error) {
+    // A default `opt` is a guess, and the engine may still run at other sizes.
+    if (error.kind() != ErrorKind::kBadInput || engine.shape_ranges.empty()) throw;
+    listener.notice(
+        fmt::format("Slow layers and int8 MACs go uncounted; give --opt-shape. At the default one, {}.", error.what()));
+    return 0;
+  }
   NamesByReason slow;
   int64_t int8_macs = 0;
   for (const StepReport& report : context.steps()) {

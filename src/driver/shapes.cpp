@@ -111,14 +111,16 @@ void check_flags(std::vector<Port>& inputs, const std::vector<Flag>& flags) {
   }
 }
 
+/// An input of rank 4 is taken for a batch of images. Some exporters leave even their channels open.
 int64_t usual_size(const Shape& shape, size_t axis) {
   constexpr int64_t kImageSide = 224;
   constexpr int64_t kOtherSize = 64;
+  constexpr int64_t kColourChannels = 3;
   constexpr int64_t kMostImageChannels = 4;
   if (axis == 0) return 1;
   if (shape.size() != 4) return kOtherSize;
   const bool channels_last = shape[3].is_static() && shape[3].value() <= kMostImageChannels;
-  return axis == (channels_last ? 3 : 1) ? kOtherSize : kImageSide;
+  return axis == 1 && !channels_last ? kColourChannels : kImageSide;
 }
 
 void check_order(const std::optional<Request>& lower, const std::optional<Request>& upper) {

@@ -79,6 +79,13 @@ def test_shape_picks_from_an_engines_range(tmp_path):
     assert "at most 4" in error_of("bench", engine, "--shape", "5x1x28x28", status=WRONG_USAGE)
 
 
+def test_a_model_runs_though_the_default_sizes_do_not_suit_it(tmp_path):
+    network = build_model("(float[N,K] x) => (float[N,2] y)", "y = MatMul (x, weight)", {"weight": np.ones((5, 2))})
+    model = save_model(network, tmp_path / "model.onnx")
+    assert run(model, {"x": np.ones((1, 5), np.float32)})["y"].tolist() == [[5, 5]]
+    assert "--shape" in error_of("bench", model).splitlines()[-1]
+
+
 def test_flags_override_an_engines_preprocessing_one_by_one(tmp_path):
     Image.fromarray(np.uint8([[[10, 20, 30]]])).save(tmp_path / "pixel.png")
     stored = ["--pixel-scale", "1/2", "--mean", 1, "--std", 2, "--bgr"]

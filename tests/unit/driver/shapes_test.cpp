@@ -43,6 +43,7 @@ TEST(ApplyShapes, CompletesWhateverPartOfARangeIsGiven) {
   const std::vector<Case> cases = {
       {"float32[N, T, 8]", {}, {{0, 0, 8}, {1, 64, 8}, {kAny, kAny, 8}}, "float32[N, T, 8]"},
       {"float32[N, 3, H, W]", {}, {{0, 3, 0, 0}, {1, 3, 224, 224}, {kAny, 3, kAny, kAny}}, "float32[N, 3, H, W]"},
+      {"float32[1, C, H, W]", {}, {{1, 0, 0, 0}, {1, 3, 224, 224}, {1, kAny, kAny, kAny}}, "float32[1, C, H, W]"},
       {"float32[1, H, W, 3]", {}, {{1, 0, 0, 3}, {1, 224, 224, 3}, {1, kAny, kAny, 3}}, "float32[1, H, W, 3]"},
       {"float32[N, 8]", {.min = {{"x", {2, 8}}}}, {{2, 8}, {2, 8}, {kAny, 8}}, "float32[N, 8]"},
       {"float32[N, 8]", {.min = {{"x", {0, 8}}}}, {{0, 8}, {1, 8}, {kAny, 8}}, "float32[N, 8]"},
