@@ -11,7 +11,7 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "base/thread_pool.hpp"
-#include "data/scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace edgewise {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "data/npy.hpp"
 #include "data/npz.hpp"
-#include "data/scratch.hpp"
 #include "data/tensor_proto.hpp"
+#include "support/scratch.hpp"
 
 namespace edgewise {
 namespace {

@@ -6,7 +6,7 @@
 #include "data/labels.hpp"
 #include "data/npy.hpp"
 #include "data/npz.hpp"
-#include "data/scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace edgewise {
 namespace {

@@ -6,7 +6,7 @@
 #include "data/dataset.hpp"
 #include "data/image_file.hpp"
 #include "data/image_input.hpp"
-#include "data/scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace edgewise {
 namespace {

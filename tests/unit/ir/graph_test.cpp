@@ -1,9 +1,9 @@
 #include "base/text.hpp"
-#include "data/scratch.hpp"
 #include "ir/interpreter.hpp"
 #include "ir/patch.hpp"
 #include "ir/text.hpp"
 #include "ops/registry.hpp"
+#include "support/scratch.hpp"
 #include "support/tensors.hpp"
 
 namespace edgewise {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <set>
 
-#include "data/scratch.hpp"
 #include "ir/interpreter.hpp"
 #include "ir/patch.hpp"
+#include "support/scratch.hpp"
 #include "support/tensors.hpp"
 
 namespace edgewise {

@@ -1,9 +1,9 @@
-#include "data/scratch.hpp"
 #include "ir/interpreter.hpp"
 #include "ir/patch.hpp"
 #include "ir/text.hpp"
 #include "onnx/messages.hpp"
 #include "onnx/proto.hpp"
+#include "support/scratch.hpp"
 #include "support/tensors.hpp"
 
 namespace edgewise::testing {

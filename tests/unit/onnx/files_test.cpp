@@ -1,5 +1,5 @@
-#include "data/scratch.hpp"
 #include "onnx/messages.hpp"
+#include "support/scratch.hpp"
 #include "support/tensors.hpp"
 
 namespace edgewise::testing {

@@ -1,7 +1,7 @@
-#include "data/scratch.hpp"
 #include "ir/interpreter.hpp"
 #include "ir/text.hpp"
 #include "onnx/messages.hpp"
+#include "support/scratch.hpp"
 
 namespace edgewise::testing {
 namespace {

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "base/random.hpp"
-#include "data/scratch.hpp"
+#include "support/scratch.hpp"
 #include "tensor/type.hpp"
 
 namespace edgewise {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "data/scratch.hpp"
+#include "support/scratch.hpp"
 #include "tensor/datum.hpp"
 #include "tensor/movement.hpp"
 #include "tensor/rounding.hpp"
