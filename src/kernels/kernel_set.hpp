@@ -26,15 +26,23 @@ struct Format {
   int32_t zero_point = 0;
 };
 
-/// Packed weights come in panels of this many output channels. A panel is a run of steps, and a step holds four bytes
-/// for each channel: one float, or the int16 weights of two neighbouring inputs.
+/// Packed weights come in panels of this many output channels. A panel is a series of steps, and a step holds four
+/// bytes for each channel: one float, or the int16 weights of two neighbouring inputs.
 inline constexpr int64_t kPanelWidth = 16;
 inline constexpr int64_t kStepBytes = 4;
+inline constexpr int64_t kPanelStepBytes = kPanelWidth * kStepBytes;
+
+/// Winograd's inner product halves the multiplications, for processors that are short of multipliers:
+/// x0 w0 + x1 w1 = (x0 + w1) (x1 + w0) - x0 x1 - w0 w1, whose last two terms are shared by a row and by a column.
+/// It pairs the first steps of a run with the next as many. This is how many, for a run of `items` inputs; the padding
+/// of an odd run is never among them, as it may hold anything. An integer panel starts with the columns' terms.
+constexpr int64_t paired_steps(int64_t items) { return items / (4 * kLanes) * kLanes; }
 
 /// Dot products are fastest on a multiple of this many rows.
 inline constexpr int64_t kTileRows = 6;
+inline constexpr int64_t kMostDotRows = 192;
 
-/// The dot products of some rows with one panel. A row is read in place, as `run_count` runs of `steps` steps each,
+/// The dot products of some rows with some panels. A row is read in place, as `run_count` runs of `steps` steps each,
 /// which is how a convolution needs no im2col copy.
 struct DotJob {
   const std::byte* const* rows;
@@ -42,24 +50,49 @@ struct DotJob {
   const int64_t* run_offsets;  // in bytes, from the start of a row
   int64_t run_count;
   int64_t steps;
-  const std::byte* panel;
-  int64_t columns;      // those that matter. Whole vectors are written all the same, one row after the other
-  std::byte* sums;      // float or int32
-  int64_t sums_stride;  // in elements
+  int64_t paired_steps;
+  const std::byte* panels;
+  int64_t panel_stride;  // in bytes
+  int64_t columns;
+  std::byte* sums;  // [row][column], float or int32, with room for one more vector
 };
 
-/// A depthwise convolution is computed for this many pixels at once.
+/// A depthwise convolution is computed for this many pixels, and this many bytes of channels, at once.
 inline constexpr int64_t kDepthwisePixels = 8;
+inline constexpr int64_t kVectorBytes = 32;
 
-/// Part of one output row of a depthwise convolution. It reads and writes whole vectors and whole groups of pixels.
+/// Part of one output row of a depthwise convolution on floats or int16. It reads and writes whole vectors and whole
+/// groups of pixels.
 struct DepthwiseJob {
-  const float* const* taps;  // where each tap of the first pixel lies
-  int64_t tap_count;
-  int64_t pixel_stride;  // in floats, between the inputs of neighbouring outputs
+  const std::byte* const* taps;  // where each tap of the first pixel lies
+  int64_t tap_count;             // even, for int16
+  int64_t pixel_stride;          // in bytes, between the inputs of neighbouring outputs
   int64_t pixels;
   int64_t channels;
-  const float* weights;  // [vector of channels][tap][lane]
-  float* sums;           // [pixel][channel]
+  const std::byte* weights;  // see pack_depthwise
+  std::byte* sums;           // [pixel][channel], float or int32
+};
+
+/// Winograd's F(2x2, 3x3) turns a 4x4 patch into this many points, and gets 2x2 results from one product at each.
+inline constexpr int64_t kWinogradPoints = 16;
+
+/// Transforms one patch of codes, of at least 16 channels.
+struct WinogradInputJob {
+  const std::byte* const* pixels;  // row by row
+  Format format;
+  int64_t channels;
+  std::byte* points;     // int16
+  int64_t point_stride;  // in bytes
+};
+
+/// Transforms the sums of some neighbouring patches, of at least 8 columns, into two rows of pixels.
+struct WinogradOutputJob {
+  const std::byte* points;  // each is int32 [patch][column]
+  int64_t point_stride;     // in bytes
+  int64_t patches;
+  int64_t columns;
+  std::byte* upper;  // int32 [pixel][column]
+  std::byte* lower;
 };
 
 /// The end of every layer: `activate(source * scale + bias + residual * residual_scale)`, stored as floats, or
@@ -110,12 +143,14 @@ struct KernelSet {
 
   void (*dot_floats)(const DotJob& job);
   void (*dot_integers)(const DotJob& job);
-  void (*depthwise)(const DepthwiseJob& job);
+  void (*depthwise_floats)(const DepthwiseJob& job);
+  void (*depthwise_integers)(const DepthwiseJob& job);
+  void (*winograd_input)(const WinogradInputJob& job);
+  void (*winograd_output)(const WinogradOutputJob& job);
   void (*finish)(const FinishJob& job);
 
   /// Codes less their zero point. Widened so, their products add up exactly, and padding is plain zero.
   void (*widen_to_int16)(const std::byte* codes, Format format, int64_t count, std::byte* output);
-  void (*widen_to_float)(const std::byte* codes, Format format, int64_t count, std::byte* output);
 
   /// ONNX's QuantizeLinear, which divides.
   void (*quantize)(const float* input, int64_t count, float scale, Format format, std::byte* output);
@@ -140,8 +175,10 @@ std::vector<std::string> available_instruction_sets();
 /// The fastest for an empty name. Fails on one that is not available.
 const KernelSet& kernels_for(std::string_view instruction_set);
 
-// One for each folder of instruction sets.
 const KernelSet& portable_kernels();
 const KernelSet& avx2_kernels();
+
+/// AVX2 with Winograd's inner product.
+const KernelSet& avx2_paired_kernels();
 
 }  // namespace edgewise::kernels

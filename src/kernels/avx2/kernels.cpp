@@ -18,10 +18,27 @@ struct Avx2 {
 
   /// vpmaddwd is exact, where the quicker vpmaddubsw saturates. A tile needs all sixteen registers, and only as one
   /// statement does the pair keep the compiler from multiplying ahead and spilling the sums.
-  static Ints add_pair_products(Ints sums, Ints a, Ints b) {
-    Ints products;
+  static Sums add_pair_products(Sums sums, Sums a, Sums b) {
+    Sums products;
     asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sums), "=&x"(products) : "x"(a), "x"(b));
     return sums;
+  }
+
+  /// `sums` plus the pair products of `a + *with_a` and `b + *with_b`. One statement, for the same reason.
+  static Sums add_pair_products_of_sums(Sums sums, Sums a, const Sums* with_a, Sums b, const Sums* with_b) {
+    Sums left;
+    Sums right;
+    asm("vpaddw %4, %3, %1\n\tvpaddw %6, %5, %2\n\tvpmaddwd %2, %1, %1\n\tvpaddd %1, %0, %0"
+        : "+x"(sums), "=&x"(left), "=&x"(right)
+        : "x"(a), "m"(*with_a), "x"(b), "m"(*with_b));
+    return sums;
+  }
+
+  static Interleaved interleave(Shorts a, Shorts b) {
+    const auto left = reinterpret_cast<__m256i>(a);
+    const auto right = reinterpret_cast<__m256i>(b);
+    return {reinterpret_cast<Sums>(_mm256_unpacklo_epi16(left, right)),
+            reinterpret_cast<Sums>(_mm256_unpackhi_epi16(left, right))};
   }
 
   static Ints widen(HalfBytes bytes) {
@@ -43,9 +60,16 @@ struct Avx2 {
 
 constexpr KernelSet kKernels = instantiate<Avx2>("avx2");
 
+constexpr KernelSet kPairedKernels = [] {
+  KernelSet kernels = instantiate<Avx2>("avx2-paired");
+  kernels.dot_integers = paired_dot<Avx2>;
+  return kernels;
+}();
+
 }  // namespace
 
 const KernelSet& avx2_kernels() { return kKernels; }
+const KernelSet& avx2_paired_kernels() { return kPairedKernels; }
 
 }  // namespace edgewise::kernels
 

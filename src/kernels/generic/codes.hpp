@@ -6,30 +6,23 @@
 
 namespace edgewise::kernels {
 
-template <class Number>
-static inline void widen_one_by_one(const std::byte* input, UnsignedCodes codes, int64_t count, std::byte* output) {
-  for (int64_t i = 0; i < count; ++i) {
-    const int32_t code = static_cast<uint8_t>(input[i]) ^ codes.flip;
-    store(output + i * sizeof(Number), static_cast<Number>(code - codes.zero_point));
-  }
+template <class Isa>
+inline Shorts centred_shorts(const std::byte* input, UnsignedCodes codes) {
+  return (Isa::widen(load<Bytes>(input)) ^ static_cast<int16_t>(codes.flip)) - static_cast<int16_t>(codes.zero_point);
 }
 
 template <class Isa>
 void widen_to_int16(const std::byte* input, Format format, int64_t count, std::byte* output) {
   const UnsignedCodes codes = as_unsigned(format);
-  if (count < kByteLanes) return widen_one_by_one<int16_t>(input, codes, count, output);
-  const auto flip = static_cast<int16_t>(codes.flip);
-  const auto zero_point = static_cast<int16_t>(codes.zero_point);
-  for_each_block(count, kByteLanes, [=](int64_t i) {
-    store(output + i * sizeof(int16_t), (Isa::widen(load<Bytes>(input + i)) ^ flip) - zero_point);
-  });
-}
-
-template <class Isa>
-void widen_to_float(const std::byte* input, Format format, int64_t count, std::byte* output) {
-  const CodeReader<Isa> read{input, as_unsigned(format)};
-  if (count < kLanes) return widen_one_by_one<float>(input, read.codes, count, output);
-  for_each_block(count, kLanes, [=](int64_t i) { store(output + i * sizeof(float), read(i)); });
+  if (count >= kByteLanes) {
+    for_each_block(count, kByteLanes,
+                   [=](int64_t i) { store(output + i * sizeof(int16_t), centred_shorts<Isa>(input + i, codes)); });
+    return;
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    const int32_t code = static_cast<uint8_t>(input[i]) ^ codes.flip;
+    store(output + i * sizeof(int16_t), static_cast<int16_t>(code - codes.zero_point));
+  }
 }
 
 template <class Isa>

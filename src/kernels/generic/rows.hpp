@@ -28,10 +28,10 @@ static inline void fold_columns(const CombineJob job, int64_t row_bytes, Vector 
 
 template <class Vector, class Fold>
 static inline void fold_rows(const CombineJob& job, Vector start, const Fold& fold) {
-  constexpr auto kVectorBytes = static_cast<int64_t>(sizeof(Vector));
+  constexpr auto kWidth = static_cast<int64_t>(sizeof(Vector));
   const auto row_bytes = static_cast<int64_t>(job.columns * sizeof start[0]);
-  if (row_bytes >= 4 * kVectorBytes) return fold_columns<Vector, 4>(job, row_bytes, start, fold);
-  if (row_bytes >= kVectorBytes) return fold_columns<Vector, 1>(job, row_bytes, start, fold);
+  if (row_bytes >= 4 * kWidth) return fold_columns<Vector, 4>(job, row_bytes, start, fold);
+  if (row_bytes >= kWidth) return fold_columns<Vector, 1>(job, row_bytes, start, fold);
   Vector result = start;
   for (int64_t row = 0; row < job.count; ++row) {
     Vector next = {};

@@ -11,7 +11,7 @@ namespace {
 using kernels::kDepthwisePixels;
 
 constexpr int64_t kSumsPerStrip = 1536;
-constexpr int64_t kVectorBytes = kernels::kLanes * sizeof(float);
+constexpr int64_t kSumsSlack = 2 * kernels::kVectorBytes;
 
 /// A sequence is one long row here, since the kernel works along rows.
 ImageWindow with_wide_rows(ImageWindow window) {
@@ -23,31 +23,33 @@ ImageWindow with_wide_rows(ImageWindow window) {
 }  // namespace
 
 DepthwisePlan::DepthwisePlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window)
-    : kernels_(&request.kernels),
+    : is_integer_(ops::is_8_bit(request.dtype(ops::kData))),
+      kernel_(is_integer_ ? request.kernels.depthwise_integers : request.kernels.depthwise_floats),
       window_(with_wide_rows(window)),
-      stager_(request.kernels, window_, format_of(request.dtype(ops::kData), fused.input_zero_point), sizeof(float),
+      stager_(request.kernels, window_, format_of(request.dtype(ops::kData), fused.input_zero_point),
               reach(window_.x, round_up(window_.x.output, kDepthwisePixels))),
-      finisher_(request, fused, kernels::Element::kFloat, window.channels),
+      finisher_(request, fused, is_integer_ ? kernels::Element::kInt32 : kernels::Element::kFloat, window.channels),
       strip_(std::max<int64_t>(kSumsPerStrip / window.channels / kDepthwisePixels, 1) * kDepthwisePixels),
-      taps_bytes_(round_up(window.taps() * static_cast<int64_t>(sizeof(float*)), kAlignment)),
-      sums_bytes_(round_up(strip_ * window.channels * static_cast<int64_t>(sizeof(float)) + kVectorBytes, kAlignment)),
-      slot_bytes_(round_up(checked_add(stager_.row_bytes(), kVectorBytes), kAlignment)) {}
+      taps_bytes_(round_up((window.taps() + 1) * static_cast<int64_t>(sizeof(std::byte*)), kAlignment)),
+      sums_bytes_(round_up(strip_ * window.channels * kernels::kStepBytes + kSumsSlack, kAlignment)),
+      slot_bytes_(round_up(checked_add(stager_.row_bytes(), kernels::kVectorBytes), kAlignment)) {}
 
 int64_t DepthwisePlan::scratch_bytes() const {
   return checked_add(taps_bytes_ + sums_bytes_, checked_multiply(reach(window_.y, 1), slot_bytes_));
 }
 
-void DepthwisePlan::compute_rows(const StepData& data, const float* weights, int64_t begin, int64_t end,
+void DepthwisePlan::compute_rows(const StepData& data, const std::byte* weights, int64_t begin, int64_t end,
                                  std::byte* scratch) const {
   const ops::WindowAxis& y = window_.y;
   const ops::WindowAxis& x = window_.x;
   const int64_t channels = window_.channels;
   const int64_t slots = reach(y, 1);
-  auto* taps = reinterpret_cast<const float**>(scratch);
+  auto* taps = reinterpret_cast<const std::byte**>(scratch);
   std::byte* sums = scratch + taps_bytes_;
   const auto slot_of = [&](int64_t input_row) { return sums + sums_bytes_ + input_row % slots * slot_bytes_; };
-  kernels::DepthwiseJob job{taps,     window_.taps(), x.stride * channels,           0,
-                            channels, weights,        reinterpret_cast<float*>(sums)};
+  const int64_t pixel_bytes = channels * stager_.item_size();
+  const int64_t tap_count = is_integer_ ? round_up(window_.taps(), 2) : window_.taps();
+  kernels::DepthwiseJob job{taps, tap_count, x.stride * pixel_bytes, 0, channels, weights, sums};
 
   int64_t next_to_stage = 0;
   for (int64_t row = begin; row < end; ++row) {
@@ -57,23 +59,24 @@ void DepthwisePlan::compute_rows(const StepData& data, const float* weights, int
       stager_.stage(data.input(ops::kData), row / y.output, next_to_stage, 1, slot_of(next_to_stage));
     }
     for (int64_t down = 0; down < y.kernel; ++down) {
-      const auto* staged = reinterpret_cast<const float*>(slot_of(top + down * y.dilation));
+      const std::byte* staged = slot_of(top + down * y.dilation);
       for (int64_t across = 0; across < x.kernel; ++across) {
-        taps[down * x.kernel + across] = staged + across * x.dilation * channels;
+        taps[down * x.kernel + across] = staged + across * x.dilation * pixel_bytes;
       }
     }
+    taps[window_.taps()] = taps[0];  // completes a pair, and meets weights of zero
     for (int64_t first = 0; first < x.output; first += strip_) {
       for (int64_t tap = 0; tap < job.tap_count && first > 0; ++tap) {
         taps[tap] += strip_ * job.pixel_stride;
       }
       job.pixels = std::min(strip_, x.output - first);
-      kernels_->depthwise(job);
+      kernel_(job);
       finisher_.run(data, sums, row * x.output + first, job.pixels, 0, channels);
     }
   }
 }
 
-void DepthwisePlan::run(const StepData& data, const float* weights) const {
+void DepthwisePlan::run(const StepData& data, const std::byte* weights) const {
   data.for_ranges(
       window_.images * window_.y.output, window_.x.output * window_.channels,
       [&](int64_t begin, int64_t end, int thread) { compute_rows(data, weights, begin, end, data.scratch(thread)); });

@@ -5,21 +5,20 @@
 
 namespace edgewise::runtime {
 
-/// A depthwise convolution, row by row through a ring of staged input rows. It computes in float for codes too: their
-/// sums are integers below 2^24, which floats hold exactly.
+/// A depthwise convolution, row by row through a ring of staged input rows.
 class DepthwisePlan {
  public:
-  static constexpr int64_t kMostExactTaps = (1 << 24) / (255 * 255);
-
   DepthwisePlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window);
 
   int64_t scratch_bytes() const;
-  void run(const StepData& data, const float* weights) const;
+  void run(const StepData& data, const std::byte* weights) const;
 
  private:
-  void compute_rows(const StepData& data, const float* weights, int64_t begin, int64_t end, std::byte* scratch) const;
+  void compute_rows(const StepData& data, const std::byte* weights, int64_t begin, int64_t end,
+                    std::byte* scratch) const;
 
-  const kernels::KernelSet* kernels_;
+  bool is_integer_;
+  void (*kernel_)(const kernels::DepthwiseJob&);
   ImageWindow window_;
   RowStager stager_;
   Finisher finisher_;

@@ -16,7 +16,6 @@ constexpr int64_t kBlockBytes = int64_t{128} * 1024;
 constexpr int64_t kSumsPerStrip = 3072;
 constexpr int64_t kSumsBytes = (kSumsPerStrip + kPanelWidth) * kernels::kStepBytes;
 constexpr int64_t kMostBlockPanels = 8;
-constexpr int64_t kMostStripPixels = 192;
 
 /// Every band reads all the weights again, which fewer pixels would not repay.
 constexpr int64_t kLeastBandPixels = 96;
@@ -28,13 +27,26 @@ bool needs_padding(const ops::WindowAxis& axis) { return axis.pad_begin > 0 || r
 
 }  // namespace
 
+std::vector<ColumnBlock> split_columns(const kernels::PanelLayout& layout, int64_t count) {
+  const int64_t panels = layout.panels_per_group();
+  std::vector<ColumnBlock> blocks;
+  for (int64_t group = 0; group < layout.groups; ++group) {
+    for (int64_t block = 0; block < count; ++block) {
+      const int64_t first = panels * block / count;
+      const int64_t end = panels * (block + 1) / count;
+      blocks.push_back({group, first, std::min(end * kPanelWidth, layout.columns) - first * kPanelWidth});
+    }
+  }
+  return blocks;
+}
+
 DotPlan::DotPlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
                  const kernels::PanelLayout& layout)
     : dot_(layout.is_integer ? request.kernels.dot_integers : request.kernels.dot_floats),
       window_(window),
       layout_(layout),
       reads_in_place_(!layout.is_integer && !needs_padding(window.y) && !needs_padding(window.x)),
-      stager_(request.kernels, window, format_of(request.dtype(ops::kData), fused.input_zero_point), layout.item_size(),
+      stager_(request.kernels, window, format_of(request.dtype(ops::kData), fused.input_zero_point),
               reads_in_place_ ? window.x.input : reach(window.x, window.x.output)),
       finisher_(request, fused, layout.is_integer ? kernels::Element::kInt32 : kernels::Element::kFloat,
                 layout.groups * layout.columns),
@@ -83,13 +95,7 @@ void DotPlan::cut_into_blocks(int threads) {
     const int64_t wanted = ceil_divide(kTasksPerThread * threads, std::ssize(bands_) * layout_.groups);
     count = std::max(count, std::min(wanted, layout_.columns / kPanelWidth));
   }
-  for (int64_t group = 0; group < layout_.groups; ++group) {
-    for (int64_t block = 0; block < count; ++block) {
-      const int64_t first = panels * block / count;
-      const int64_t end = panels * (block + 1) / count;
-      blocks_.push_back({group, first, std::min(end * kPanelWidth, layout_.columns) - first * kPanelWidth});
-    }
-  }
+  blocks_ = split_columns(layout_, count);
 }
 
 int64_t DotPlan::scratch_bytes() const {
@@ -99,7 +105,8 @@ int64_t DotPlan::scratch_bytes() const {
   return checked_add(staged, kSumsBytes + kernels::kStepBytes);
 }
 
-const std::byte* DotPlan::rows_of(int64_t band, const std::byte* input, std::byte* scratch, Staged& staged) const {
+const std::byte* DotPlan::rows_of(int64_t band, const std::byte* input, std::byte* scratch,
+                                  PreparedBand& staged) const {
   const auto [image, first_row, rows] = bands_[band];
   const ops::WindowAxis& y = window_.y;
   if (reads_in_place_) return input + (image * y.input + first_row * y.stride) * stager_.row_bytes();
@@ -116,23 +123,27 @@ const std::byte* DotPlan::rows_of(int64_t band, const std::byte* input, std::byt
   return scratch;
 }
 
-void DotPlan::compute(const StepData& data, const Band& band, const Block& block, const std::byte* rows,
+void DotPlan::compute(const StepData& data, const Band& band, const ColumnBlock& block, const std::byte* rows,
                       const std::byte* panels, int64_t first_pixel, std::byte* sums) const {
   const int64_t width = window_.x.output;
   const int64_t row_step = window_.y.stride * stager_.row_bytes();
   const int64_t pixel_step = window_.x.stride * window_.channels * layout_.item_size();
   const int64_t pixels = band.rows * width;
-  const int64_t strip = std::min(kSumsPerStrip / block.columns / kTileRows * kTileRows, kMostStripPixels);
+  const int64_t strip = std::min(kSumsPerStrip / block.columns / kTileRows * kTileRows, kernels::kMostDotRows);
   first_pixel += (band.image * window_.y.output + band.first_row) * width;
   rows += block.group * layout_.channels * layout_.item_size();
   panels += (block.group * layout_.panels_per_group() + block.first_panel) * layout_.panel_bytes();
 
-  std::array<const std::byte*, kMostStripPixels> starts;
+  std::array<const std::byte*, kernels::kMostDotRows> starts;
   kernels::DotJob job{.rows = starts.data(),
                       .run_offsets = run_offsets_.data(),
                       .run_count = layout_.runs,
                       .steps = layout_.steps_per_run(),
-                      .sums_stride = block.columns};
+                      .paired_steps = layout_.paired_steps_per_run(),
+                      .panels = panels,
+                      .panel_stride = layout_.panel_bytes(),
+                      .columns = block.columns,
+                      .sums = sums};
   int64_t row_offset = 0;
   int64_t column = 0;
   for (int64_t done = 0; done < pixels; done += strip) {
@@ -143,20 +154,14 @@ void DotPlan::compute(const StepData& data, const Band& band, const Block& block
       column = 0;
       row_offset += row_step;
     }
-    // The last panel may spill into the next pixel's sums, so it goes first.
-    for (int64_t panel = (block.columns - 1) / kPanelWidth; panel >= 0; --panel) {
-      job.panel = panels + panel * layout_.panel_bytes();
-      job.columns = std::min(kPanelWidth, block.columns - panel * kPanelWidth);
-      job.sums = sums + panel * kPanelWidth * kernels::kStepBytes;
-      dot_(job);
-    }
+    dot_(job);
     finisher_.run(data, sums, first_pixel + done, job.row_count,
                   block.group * layout_.columns + block.first_panel * kPanelWidth, block.columns);
   }
 }
 
 void DotPlan::run(const StepData& data, const std::byte* input, const std::byte* panels, int64_t first_pixel) {
-  std::fill(staged_.begin(), staged_.end(), Staged{});
+  std::fill(staged_.begin(), staged_.end(), PreparedBand{});
   const int64_t blocks = std::ssize(blocks_);
   data.pool.run(std::ssize(bands_) * blocks, [&](int64_t task, int thread) {
     std::byte* sums = data.scratch(thread);

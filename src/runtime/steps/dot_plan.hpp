@@ -6,6 +6,21 @@
 
 namespace edgewise::runtime {
 
+/// Some output channels of one group.
+struct ColumnBlock {
+  int64_t group;
+  int64_t first_panel;  // within the group
+  int64_t columns;
+};
+
+/// Cuts each group into `count` blocks of whole panels, as evenly as it can.
+std::vector<ColumnBlock> split_columns(const kernels::PanelLayout& layout, int64_t count);
+
+/// Whose input a thread has in its scratch memory. It has a cache line of its own.
+struct alignas(kAlignment) PreparedBand {
+  int64_t band = -1;
+};
+
 /// How a convolution or a matrix product is cut up. A task is a band of output rows, whose input stays in the
 /// second-level cache, times a block of output channels. Within it, strips of pixels are summed and finished at once,
 /// so sums never leave the first-level cache.
@@ -26,21 +41,10 @@ class DotPlan {
     int64_t rows;
   };
 
-  struct Block {
-    int64_t group;
-    int64_t first_panel;  // within the group
-    int64_t columns;
-  };
-
-  /// Which band a thread has staged, on a cache line of its own.
-  struct alignas(kAlignment) Staged {
-    int64_t band = -1;
-  };
-
   void cut_into_bands(int threads);
   void cut_into_blocks(int threads);
-  const std::byte* rows_of(int64_t band, const std::byte* input, std::byte* scratch, Staged& staged) const;
-  void compute(const StepData& data, const Band& band, const Block& block, const std::byte* rows,
+  const std::byte* rows_of(int64_t band, const std::byte* input, std::byte* scratch, PreparedBand& staged) const;
+  void compute(const StepData& data, const Band& band, const ColumnBlock& block, const std::byte* rows,
                const std::byte* panels, int64_t first_pixel, std::byte* sums) const;
 
   void (*dot_)(const kernels::DotJob&);
@@ -51,9 +55,9 @@ class DotPlan {
   Finisher finisher_;
   std::vector<int64_t> run_offsets_;
   std::vector<Band> bands_;
-  std::vector<Block> blocks_;
+  std::vector<ColumnBlock> blocks_;
   int64_t most_band_rows_ = 0;
-  std::vector<Staged> staged_;
+  std::vector<PreparedBand> staged_;
 };
 
 }  // namespace edgewise::runtime

@@ -21,20 +21,18 @@ int64_t reach(const ops::WindowAxis& axis, int64_t outputs) {
 }
 
 RowStager::RowStager(const kernels::KernelSet& kernels, const ImageWindow& window, kernels::Format format,
-                     int64_t item_size, int64_t width)
+                     int64_t width)
     : kernels_(&kernels),
       window_(window),
       format_(format),
-      item_size_(item_size),
+      item_size_(format.element == kernels::Element::kFloat ? sizeof(float) : sizeof(int16_t)),
       width_(width),
-      row_bytes_(checked_multiply(width, window.channels * item_size)) {}
+      row_bytes_(checked_multiply(width, window.channels * item_size_)) {}
 
 void RowStager::convert(const std::byte* from, int64_t pixels, std::byte* to) const {
   const int64_t count = pixels * window_.channels;
   if (format_.element == kernels::Element::kFloat) {
     std::memcpy(to, from, count * sizeof(float));
-  } else if (item_size_ == sizeof(float)) {
-    kernels_->widen_to_float(from, format_, count, to);
   } else {
     kernels_->widen_to_int16(from, format_, count, to);
   }

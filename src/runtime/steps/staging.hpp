@@ -28,10 +28,10 @@ int64_t reach(const ops::WindowAxis& axis, int64_t outputs);
 /// bounds tests nor zero points. It is one copy of a few rows, not one for each tap.
 class RowStager {
  public:
-  /// Codes become int16 when `item_size` is 2, and floats when it is 4. A staged row has `width` pixels.
-  RowStager(const kernels::KernelSet& kernels, const ImageWindow& window, kernels::Format format, int64_t item_size,
-            int64_t width);
+  /// Codes become int16. A staged row has `width` pixels.
+  RowStager(const kernels::KernelSet& kernels, const ImageWindow& window, kernels::Format format, int64_t width);
 
+  int64_t item_size() const { return item_size_; }
   int64_t row_bytes() const { return row_bytes_; }
 
   /// Stages `count` rows of an image from `first` on, which counts from the top of the padding.

@@ -1,8 +1,8 @@
-#include "base/arithmetic.hpp"
 #include "runtime/steps/depthwise_plan.hpp"
 #include "runtime/steps/dot_plan.hpp"
 #include "runtime/steps/loop_nest.hpp"
 #include "runtime/steps/weights.hpp"
+#include "runtime/steps/winograd_plan.hpp"
 
 namespace edgewise::runtime {
 namespace {
@@ -23,23 +23,36 @@ PackedWeights panels_of(const LaunchRequest& request, const WeightView& view, co
 Launch plan_depthwise(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
                       const WeightView& view) {
   const auto packer = [window](const WeightView& weights, std::byte* packed) {
-    pack_depthwise(weights, window.channels, window.taps(), reinterpret_cast<float*>(packed));
+    pack_depthwise(weights, window.channels, window.taps(), packed);
   };
-  const int64_t floats = round_up(window.channels, kernels::kLanes) * window.taps();
-  PackedWeights weights(request, view, window.channels, floats * static_cast<int64_t>(sizeof(float)), packer);
+  const int64_t bytes =
+      kernels::depthwise_bytes(ops::is_8_bit(request.dtype(ops::kData)), window.channels, window.taps());
+  PackedWeights weights(request, view, window.channels, bytes, packer);
   const DepthwisePlan plan(request, fused, window);
   const auto run = [plan, weights](const StepData& data) mutable {
-    plan.run(data, reinterpret_cast<const float*>(weights.get(data.input(ops::kWeights))));
+    plan.run(data, weights.get(data.input(ops::kWeights)));
   };
   return {"depthwise", run, plan.scratch_bytes()};
 }
 
-Launch plan_dot(std::string_view kernel, DotPlan plan, PackedWeights weights) {
+template <class Plan>
+Launch plan_dot(std::string_view kernel, Plan plan, PackedWeights weights) {
   const int64_t scratch_bytes = plan.scratch_bytes();
   auto run = [plan = std::move(plan), weights = std::move(weights)](const StepData& data) mutable {
     plan.run(data, data.input(ops::kData), weights.get(data.input(ops::kWeights)));
   };
   return {kernel, std::move(run), scratch_bytes};
+}
+
+Launch plan_winograd(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
+                     const WeightView& view) {
+  const PanelLayout layout{.is_integer = true, .columns = request.output_extents().back(), .channels = window.channels};
+  const auto packer = [layout](const WeightView& weights, std::byte* packed) {
+    pack_winograd(weights, layout, packed);
+  };
+  return plan_dot(
+      "winograd", WinogradPlan(request, fused, window, layout),
+      PackedWeights(request, view, layout.columns, kernels::kWinogradPoints * layout.total_bytes(), packer));
 }
 
 /// A product for each matrix of the weights, as in attention.
@@ -81,9 +94,9 @@ std::optional<Launch> plan_conv_layer(const LaunchRequest& request) {
   const WeightView view{.column_stride = weights[1] * window.taps(), .channel_stride = window.taps(), .tap_stride = 1};
   const bool is_integer = ops::is_8_bit(request.dtype(ops::kData));
   const bool is_depthwise = weights[1] == 1 && weights[0] == conv->group;
-  if (is_depthwise && (!is_integer || window.taps() <= DepthwisePlan::kMostExactTaps)) {
-    return plan_depthwise(request, conv->fused, window, view);
-  }
+  if (is_depthwise) return plan_depthwise(request, conv->fused, window, view);
+  if (conv->group == 1 && WinogradPlan::suits(request, window))
+    return plan_winograd(request, conv->fused, window, view);
 
   const int64_t taps_per_run = conv->group == 1 && window.x.dilation == 1 ? window.x.kernel : 1;
   const PanelLayout layout{is_integer,  conv->group, weights[0] / conv->group, weights[1], window.taps() / taps_per_run,
