@@ -27,11 +27,11 @@ edgewise_module(driver USES edgewise_targets edgewise_runtime edgewise_onnx edge
 include(InstructionSets)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-if(cli_sources)
-  add_executable(edgewise ${cli_sources})
-  target_link_libraries(edgewise PRIVATE edgewise_driver CLI11::CLI11)
-  target_compile_definitions(edgewise PRIVATE EDGEWISE_VERSION="${PROJECT_VERSION}")
-endif()
+add_executable(edgewise ${cli_sources})
+target_link_libraries(edgewise PRIVATE edgewise_driver CLI11::CLI11)
+target_compile_definitions(edgewise PRIVATE EDGEWISE_VERSION="${PROJECT_VERSION}")
+# It only parses flags and prints. Optimising its header-only libraries would add most of a minute to the build.
+target_compile_options(edgewise PRIVATE -O0)
 
 if(EDGEWISE_BUILD_TESTS)
   enable_testing()

@@ -30,7 +30,7 @@ struct Step {
   Op op;
   std::vector<BufferId> inputs = {};
   std::vector<BufferId> outputs = {};
-  std::vector<Program> bodies = {};
+  std::vector<Program> bodies;
   Provenance sources = {};
 
   std::string describe() const { return sources.describe(op.name()); }

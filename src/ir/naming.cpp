@@ -1,10 +1,7 @@
 #include "ir/naming.hpp"
 
-#include <map>
-
-#include <fmt/core.h>
-
 #include "ir/patch.hpp"
+#include "ir/unique_names.hpp"
 
 namespace edgewise {
 
@@ -17,16 +14,13 @@ std::vector<Value*> computed_values(const Graph& graph) {
 }
 
 void name_values(Graph& graph) {
-  std::map<std::string, int> copies;  // of each name that is taken
+  UniqueNames names;
   for_each_graph(graph, [&](Graph& part) {
     Patch patch(part);
     for (Value* value : computed_values(part)) {
       std::string stem = value->name();
       if (stem.empty()) stem = value->producer() != nullptr ? value->producer()->sources().name_or("value") : "input";
-      std::string name = stem;
-      while (!copies.try_emplace(name, 0).second) {
-        name = fmt::format("{}_{}", stem, ++copies[stem]);
-      }
+      const std::string name = names.claim(stem);
       if (name != value->name()) patch.rename(value, name);
     }
     patch.commit();

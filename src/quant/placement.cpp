@@ -104,7 +104,9 @@ bool reads_codes(const Use& use, const Plan& plan) {
 
 void quantize_value(Graph& graph, Value& value, const Plan& plan, const Scheme& scheme) {
   const Grid grid = grid_for(plan.activations.at(value.name()), scheme);
-  Patch patch(graph, value.producer());
+  // The pair is known by the node that makes the value, or for an input by one that reads it.
+  const bool has_reader = !value.uses().empty() && value.uses().front().node != nullptr;
+  Patch patch(graph, value.producer() == nullptr && has_reader ? value.uses().front().node : value.producer());
   Value* codes = add_quantize(patch, &value, grid);
   Value* numbers = add_dequantize(patch, codes, grid);
   patch.rename(codes, value.name() + "_quantized");

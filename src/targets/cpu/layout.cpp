@@ -1,5 +1,6 @@
 #include "targets/cpu/layout.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "ops/layers/layer.hpp"
@@ -21,15 +22,13 @@ Outcome global_pool_to_reduce(const Node& node, Patch& patch) {
   return rules::replace_by(node, patch.add(reduce, {node.input(0), patch.constant(Tensor::list(axes))}), patch);
 }
 
-std::optional<Permutation> preferred_layout(const Node& node) {
-  if (node.outputs().empty() || node.output()->shape() == nullptr) return std::nullopt;
-  const size_t rank = node.output()->shape()->size();
-  if (node.op().is<ops::ConvLayer>() || node.op().is<ops::Pool>()) return channels_to_last(rank);
-  for (const Value* input : node.inputs()) {
-    const std::optional<Permutation> permutation = input != nullptr ? permutation_of(input->producer()) : std::nullopt;
-    if (permutation && permutation->size() == rank) return inverse(*permutation);
-  }
-  return std::nullopt;
+bool prefers_channels_last(const Node& node) {
+  if (node.outputs().empty() || node.output()->shape() == nullptr) return false;
+  if (node.op().is<ops::ConvLayer>() || node.op().is<ops::Pool>()) return true;
+  const Permutation from_last = inverse(channels_to_last(node.output()->shape()->size()));
+  return std::any_of(node.inputs().begin(), node.inputs().end(), [&](const Value* input) {
+    return input != nullptr && permutation_of(input->producer()) == from_last;
+  });
 }
 
 }  // namespace
@@ -46,11 +45,10 @@ void move_channels_last(Graph& graph) {
     const Node* node = graph.find_node(id);
     if (node == nullptr) continue;
     Patch patch(graph, node);
-    const std::optional<Permutation> layout = preferred_layout(*node);
-    if (!layout) continue;
-    if (const std::optional<Permutation> permutation = permutation_of(node)) {
-      patch.replace(node->output(), transposed(patch, node->input(0), *permutation));
-    } else if (!move_to_layout(*node, *layout, patch)) {
+    if (permutation_of(node) && permutation_of(node->input(0)->producer())) {
+      patch.replace(node->output(), transposed(patch, node->input(0), *permutation_of(node)));
+    } else if (!prefers_channels_last(*node) ||
+               !move_to_layout(*node, channels_to_last(node->output()->shape()->size()), patch)) {
       continue;
     }
     patch.commit();

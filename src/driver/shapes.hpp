@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "engine/engine.hpp"
+#include "ir/graph.hpp"
+
+namespace edgewise {
+
+/// By input name.
+using NamedExtents = std::map<std::string, Extents>;
+
+/// What --shape, --min-shape, --opt-shape and --max-shape say.
+struct ShapeOptions {
+  NamedExtents fixed;
+  NamedExtents min;
+  NamedExtents opt;
+  NamedExtents max;
+};
+
+/// Fixes every open size that the options pin down, in all inputs that share its symbol, and returns the range of each
+/// input that stays open. A size that the options do not mention is unlimited, with a modest `opt`.
+std::map<std::string, ShapeRange> apply_shapes(Graph& graph, const ShapeOptions& options);
+
+/// The types of `inputs` with their open sizes at `opt`.
+std::vector<Type> types_at_opt(const std::vector<Port>& inputs, const std::map<std::string, ShapeRange>& ranges);
+
+/// The multiply-accumulates of one run with inputs of these types. Of an If, the heavier branch counts.
+int64_t count_graph_macs(const Graph& graph, const std::vector<Type>& inputs);
+
+}  // namespace edgewise
