@@ -12,10 +12,13 @@ namespace {
 
 using Json = nlohmann::json;
 
+/// The shortest digits of the largest float lie a little above it, so that float itself is no bound.
+constexpr double kRoundsToInfinity = 0x1.ffffffp127;
+
 Range read_range(const std::string& name, const Json& entry) {
   const auto bound = [&](const char* key) {
     const bool is_given = entry.is_object() && entry.contains(key) && entry[key].is_number();
-    if (!is_given || !(std::fabs(entry[key].get<double>()) <= std::numeric_limits<float>::max())) {
+    if (!is_given || !(std::fabs(entry[key].get<double>()) < kRoundsToInfinity)) {
       fail(R"(the range of '{}' needs a finite "{}", as in {{"min": -1, "max": 2.5}})", name, key);
     }
     return entry[key].get<float>();

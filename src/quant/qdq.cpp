@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 #include "ops/evaluation.hpp"
 #include "ops/layers/layer.hpp"
@@ -43,11 +44,23 @@ std::optional<Coded> as_coded(const Value* value) {
 }
 
 std::optional<Grid> inherited_grid(const Value* value) {
-  while (value->producer() != nullptr && is_transparent(*value->producer()) &&
-         data_inputs(*value->producer()).size() == 1) {
-    value = value->producer()->input(0);
+  std::optional<Grid> common;
+  std::vector<const Value*> pending = {value};
+  std::unordered_set<const Value*> seen;
+  while (!pending.empty()) {
+    const Node* node = pending.back()->producer();
+    pending.pop_back();
+    if (node != nullptr && is_transparent(*node)) {
+      for (const Value* input : data_inputs(*node)) {
+        if (seen.insert(input).second) pending.push_back(input);
+      }
+      continue;
+    }
+    const std::optional<Grid> grid = node != nullptr && node->op().is<ops::Dequantize>() ? grid_of(node) : std::nullopt;
+    if (!grid || (common && grid != common)) return std::nullopt;
+    common = grid;
   }
-  return grid_of(produced_by<ops::Dequantize>(value));
+  return common;
 }
 
 std::optional<Tensor> constant_content(const Value* value) {

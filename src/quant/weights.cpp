@@ -109,6 +109,12 @@ void quantize_layer(Graph& graph, Node& node, float input_scale, const Scheme& s
 
   Patch patch(graph, &node);
   std::vector<float> scales = choose_scales(rows, bias, input_scale, scheme);
+  // A bias whose own scale would overflow or vanish stays in float.
+  const auto suits_bias = [&](float scale) { return std::isnormal(scale * input_scale); };
+  if (bias != nullptr && !std::all_of(scales.begin(), scales.end(), suits_bias)) {
+    bias = nullptr;
+    scales = choose_scales(rows, bias, input_scale, scheme);
+  }
   const Tensor codes = transposed(round_rows(rows, scales, taps), channels_first);
   patch.redirect({&node, 1}, add_dequantized(patch, *node.input(1), codes, scales, axis, scheme));
   if (bias != nullptr) {

@@ -57,8 +57,9 @@ Outcome transposed_conv_to_conv(const Node& node, Patch& patch) {
   for (const size_t axis : {0, 1}) {
     const bool tiles =
         weights->extents()[2 + axis] == block && conv->window.stride(axis) == block && conv->window.dilation(axis) == 1;
-    const bool is_cropped = !conv->window.pads.empty() && conv->window.pads[axis] != 0;
-    if (!tiles || is_cropped || (*output)[2 + axis] != (*input)[2 + axis] * block) return Outcome::no_match();
+    // Whatever output padding adds at the end may be cropped at the start, which keeps the size but shifts the result.
+    const bool is_padded = !conv->output_padding.empty() && conv->output_padding[axis] != 0;
+    if (!tiles || is_padded || (*output)[2 + axis] != (*input)[2 + axis] * block) return Outcome::no_match();
   }
 
   // [C, M, y, x] becomes [y, x, M] filters of C, which is the order that DepthToSpace reads.
