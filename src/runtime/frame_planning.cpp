@@ -112,6 +112,10 @@ void Frame::prepare_step(const Step& step, StepState& state) {
   } else if (!step.bodies.empty()) {
     state.action = Action::kEvaluate;
     state.report.method = Method::kControl;
+    // The shapes may decide a result, which later steps then read before anything has run.
+    for (const BufferId id : step.outputs) {
+      if (facts_[id].constant) hold(id, *facts_[id].constant);
+    }
   } else if (are_constant(step.outputs, facts_) ||
              (are_constant(step.inputs, facts_) && are_static(step.outputs, facts_))) {
     state.action = Action::kSkip;
