@@ -7,6 +7,7 @@
 #include <gtest/gtest.h>
 
 #include "rewrite/driver.hpp"
+#include "support/graphs.hpp"
 
 namespace edgewise::testing {
 
@@ -26,14 +27,6 @@ struct RuleCase {
 std::vector<RuleCase> cleanup_cases();
 std::vector<RuleCase> fusion_cases();
 std::vector<RuleCase> transpose_cases();
-
-Graph graph_of(std::string_view inputs, std::string_view body);
-
-/// "Conv Relu": the operators in order, with those of bodies.
-std::string operators_of(const Graph& graph);
-
-/// Interprets both on signed random input, with two values for the open sizes.
-void expect_same_function(const Graph& before, const Graph& after, bool bit_exact);
 
 /// Rewrites, and checks that the graph is valid, has no more nodes, and gives the same results: the same bits unless a
 /// rule fired that does not promise them.

@@ -299,18 +299,31 @@ Layer any_winograd_conv(Random& random) {
 }
 
 TEST(LayerKernels, Dense3x3IntegerConvolutions) {
-  for (const std::string& kernel : check_drawn(5, 160, 25'000'000, 1, any_winograd_conv)) {
-    EXPECT_TRUE(kernel == "conv" || kernel == "winograd") << kernel;
-  }
+  EXPECT_EQ(check_drawn(5, 160, 25'000'000, 1, any_winograd_conv), Names{"winograd"});
 }
 
 TEST(LayerKernels, Dense3x3ConvolutionsOfExtremeCodes) {
   Random random(6);
-  for (const int64_t channels : {16, 64, 115, 130, 257, 460, 600, 1030, 3669}) {
-    for (int round = 0; round < (channels <= 600 ? 10 : 3); ++round) {
+  for (const int64_t channels : {16, 64, 115, 130, 257, 460, 600, 917, 918, 1030, 3669}) {
+    for (int round = 0; round < (channels <= 918 ? 10 : 3); ++round) {
       const int64_t size = channels <= 130 ? 12 : 8;
       const std::string kernel =
           check_with_extremes(random, conv({1, size, size - round % 2, channels}, 16, padded_3x3()));
+      EXPECT_TRUE(kernel == "conv" || kernel == "winograd") << kernel;
+    }
+  }
+}
+
+// A Winograd transform scales the sums, so they overflow at a depth at which those of a plain convolution do not.
+TEST(LayerKernels, Dense3x3ConvolutionsWithTheLargestSums) {
+  for (const int64_t channels : {917, 918, 1827, 1828, 1835, 1836, 3669}) {
+    for (const DType weights : {DType::kUint8, DType::kInt8}) {
+      const Layer layer = conv({1, 4, 4, channels}, 16, padded_3x3());
+      LayerGraph graph;
+      graph.set_input(ops::kData, extremes(DType::kUint8, layer.input, 1, Pattern::kSecond));
+      const Pattern furthest = weights == DType::kUint8 ? Pattern::kSecond : Pattern::kFirst;
+      graph.set_constant(ops::kWeights, extremes(weights, layer.weights, 2, furthest));
+      const std::string kernel = graph.check(layer.op, kExact);
       EXPECT_TRUE(kernel == "conv" || kernel == "winograd") << kernel;
     }
   }
@@ -321,9 +334,9 @@ TEST(LayerKernels, OtherConvolutionsOfExtremeCodes) {
       {conv({1, 2, 2, ops::kMostIntegerProducts}, 3, {.kernel_shape = {1, 1}}), "pointwise"},
       {conv({1, 5, 5, 3669}, 3, padded_3x3(2)), "conv"},
       {conv({1, 9, 9, 9}, 9, padded_3x3(), 9), "depthwise"},
-      // The most taps whose sum a float holds exactly, and one more.
-      {conv({1, 7, 44, 9}, 9, {.kernel_shape = {6, 43}}, 9), "depthwise"},
-      {conv({1, 8, 38, 9}, 9, {.kernel_shape = {7, 37}}, 9), "conv"},
+      // Sums that a float would round, and the largest that int32 holds.
+      {conv({1, 8, 38, 9}, 9, {.kernel_shape = {7, 37}}, 9), "depthwise"},
+      {conv({1, 25, 1322, 2}, 2, {.kernel_shape = {25, 1321}}, 2), "depthwise"},
   };
   Random random(7);
   for (const auto& [layer, kernel] : cases) {
