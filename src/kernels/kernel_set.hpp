@@ -152,6 +152,10 @@ struct KernelSet {
   /// Codes less their zero point. Widened so, their products add up exactly, and padding is plain zero.
   void (*widen_to_int16)(const std::byte* codes, Format format, int64_t count, std::byte* output);
 
+  /// Float16 to float32, and back to the nearest.
+  void (*widen_halves)(const std::byte* input, int64_t count, std::byte* output);
+  void (*narrow_to_halves)(const std::byte* input, int64_t count, std::byte* output);
+
   /// ONNX's QuantizeLinear, which divides.
   void (*quantize)(const float* input, int64_t count, float scale, Format format, std::byte* output);
 

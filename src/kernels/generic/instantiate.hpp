@@ -4,6 +4,7 @@
 #include "kernels/generic/depthwise.hpp"
 #include "kernels/generic/dot.hpp"
 #include "kernels/generic/finish.hpp"
+#include "kernels/generic/halves.hpp"
 #include "kernels/generic/rows.hpp"
 #include "kernels/generic/winograd.hpp"
 
@@ -22,6 +23,8 @@ constexpr KernelSet instantiate(std::string_view name) {
       .winograd_output = winograd_output<Isa>,
       .finish = finish<Isa>,
       .widen_to_int16 = widen_to_int16<Isa>,
+      .widen_halves = widen_halves<Isa>,
+      .narrow_to_halves = narrow_to_halves<Isa>,
       .quantize = quantize<Isa>,
       .maximum_of_rows = maximum_of_rows<Isa>,
       .weighted_sum_of_rows = weighted_sum_of_rows<Isa>,

@@ -147,7 +147,20 @@ std::optional<Launch> plan_dequantize(const LaunchRequest& request) {
   return launch;
 }
 
+Launch plan_half_cast(const LaunchRequest& request, DType to) {
+  const auto convert = to == DType::kFloat32 ? request.kernels.widen_halves : request.kernels.narrow_to_halves;
+  const auto run = [=, from = request.dtype(0), count = count_elements(request.extents(0))](const StepData& data) {
+    data.for_ranges(count, 1, [&](int64_t begin, int64_t end, int /*thread*/) {
+      convert(data.input(0) + begin * size_of(from), end - begin, data.outputs[0] + begin * size_of(to));
+    });
+  };
+  return {"cast", run};
+}
+
 std::optional<Launch> plan_cast(const LaunchRequest& request, const ops::Cast& cast) {
+  const auto goes = [&](DType from, DType to) { return request.dtype(0) == from && cast.to == to; };
+  if (goes(DType::kFloat16, DType::kFloat32) || goes(DType::kFloat32, DType::kFloat16))
+    return plan_half_cast(request, cast.to);
   if (cast.to != DType::kFloat32 || !ops::is_8_bit(request.dtype(0))) return std::nullopt;
   const kernels::FinishJob job{.source_format = format_of(request.dtype(0))};
   return AffinePlan(request, job, {std::nullopt, 1}, {std::nullopt, 0}).launch();

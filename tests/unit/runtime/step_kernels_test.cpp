@@ -96,6 +96,21 @@ TEST_F(StepKernels, DequantizeAndCast) {
   }
 }
 
+TEST_F(StepKernels, CastsEveryHalfAndRoundsAroundIt) {
+  TensorDraft draft(DType::kFloat16, {1 << 16});
+  std::iota(draft.values<uint16_t>().begin(), draft.values<uint16_t>().end(), 0);
+  const Tensor halves = draft.finish();
+  EXPECT_EQ(run({halves}, "Cast(x0) {to = float32}"), "cast");
+
+  const std::vector<float> exact = halves.to_floats();
+  std::vector<float> numbers = {65519.9F, 65520, 1e30F, -1e30F, 1e-30F};
+  for (size_t i = 0; i + 1 < exact.size(); ++i) {
+    const float tie = (exact[i] + exact[i + 1]) / 2;
+    numbers.insert(numbers.end(), {exact[i], tie, std::nextafter(tie, 0.0F), std::nextafter(tie, 2 * tie)});
+  }
+  EXPECT_EQ(run({Tensor::list(numbers)}, "Cast(x0) {to = float16}"), "cast");
+}
+
 TEST_F(StepKernels, ArithmeticBroadcasts) {
   for (const char* name : {"Add", "Sub", "Mul", "Div", "Min", "Max"}) {
     const std::string statement = fmt::format("{}(x0, x1)", name);
