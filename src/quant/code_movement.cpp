@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ops/elementwise/clip.hpp"
 #include "ops/movement/pad.hpp"
 #include "ops/quantization/linear.hpp"
 #include "quant/lowering.hpp"
@@ -42,6 +43,16 @@ Outcome sink_dequantize(const Node& node, Patch& patch) {
   return Outcome::applied();
 }
 
+Outcome rectify_codes(const Node& node, Patch& patch) {
+  const std::optional<Coded> coded = is_kind(&node, ops::Unary::Kind::kRelu) ? as_coded(node.input(0)) : std::nullopt;
+  // Before a QuantizeLinear it fuses with that, and yields codes anyway.
+  const Node* reader = node.outputs().size() == 1 ? node.output()->sole_consumer() : nullptr;
+  if (!coded || (reader != nullptr && reader->op().is<ops::Quantize>())) return Outcome::no_match();
+  Value* zero = patch.constant(Tensor::from_integers(coded->grid.dtype, {}, {&coded->grid.zero_point, 1}));
+  return rules::replace_by(node, add_dequantize(patch, patch.add(ops::Clip{}, {coded->codes, zero}), coded->grid),
+                           patch);
+}
+
 Outcome raise_quantize(const Node& node, Patch& patch) {
   const std::optional<Grid> grid = node.op().is<ops::Quantize>() ? grid_of(&node) : std::nullopt;
   const Node* mover = grid ? rules::private_producer(node.input(0)) : nullptr;
@@ -74,6 +85,7 @@ Rules code_movement_rules() {
       {"quantize-constant", Exactness::kBitExact, quantize_constant},
       {"cancel-round-trip", Exactness::kBitExact, cancel_round_trip},
       {"sink-dequantize", Exactness::kBitExact, sink_dequantize},
+      {"rectify-codes", Exactness::kBitExact, rectify_codes},
       {"raise-quantize", Exactness::kBitExact, raise_quantize},
       {"transpose-coded-weights", Exactness::kBitExact, transpose_coded_weights},
   };

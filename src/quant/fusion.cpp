@@ -178,6 +178,15 @@ Outcome fuse_activation(const Node& node, Patch& patch) {
   return replace_by(node, draft.add_to(patch), patch);
 }
 
+/// Exporters of narrower codes write a Clip between QuantizeLinear and DequantizeLinear.
+Outcome clamp_codes(const Node& node, Patch& patch) {
+  const bool clips_codes = node.op().is<ops::Clip>() && ops::is_8_bit(node.output()->dtype());
+  const std::optional<Activation> clamp = clips_codes ? clamp_of(node) : std::nullopt;
+  if (!clamp) return Outcome::no_match();
+  const ops::AffineLayer layer{{.activation = *clamp, .output_dtype = node.output()->dtype()}};
+  return replace_by(node, patch.add(layer, {node.input(0)}), patch);
+}
+
 /// One that follows no layer stays, and divides as ONNX says: inputs often lie exactly on its ties.
 Outcome fuse_quantize(const Node& node, Patch& patch) {
   const std::optional<Grid> grid = node.op().is<ops::Quantize>() ? grid_of(&node) : std::nullopt;
@@ -205,6 +214,7 @@ Rules fusion_rules() {
       {"fuse-product", Exactness::kReassociating, fuse_product},
       {"fuse-residual", Exactness::kReassociating, fuse_residual},
       {"fuse-activation", Exactness::kReassociating, fuse_activation},
+      {"clamp-codes", Exactness::kBitExact, clamp_codes},
       {"fuse-quantize", Exactness::kReassociating, fuse_quantize},
   };
 }

@@ -50,7 +50,7 @@ std::optional<Grid> inherited_grid(const Value* value) {
   while (!pending.empty()) {
     const Node* node = pending.back()->producer();
     pending.pop_back();
-    if (node != nullptr && is_transparent(*node)) {
+    if (node != nullptr && (is_transparent(*node) || is_kind(node, ops::Unary::Kind::kRelu))) {
       for (const Value* input : data_inputs(*node)) {
         if (seen.insert(input).second) pending.push_back(input);
       }

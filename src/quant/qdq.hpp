@@ -22,7 +22,8 @@ struct Coded {
 /// For the result of a DequantizeLinear with a grid.
 std::optional<Coded> as_coded(const Value* value);
 
-/// The grid that a value lies on, also when it has been moved about, or joined with its like, since it was dequantized.
+/// The grid that a value lies on, also when it has been rectified, moved about, or joined with its like, since it was
+/// dequantized.
 std::optional<Grid> inherited_grid(const Value* value);
 
 /// The content of a constant, or of a QuantizeLinear or DequantizeLinear of constants.

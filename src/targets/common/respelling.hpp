@@ -9,7 +9,7 @@ namespace edgewise {
 /// Float16 and bfloat16 arithmetic happens in float32, with no rounding from one node to the next.
 Rule widening_rule();
 
-/// A ConvTranspose whose windows do not overlap is a 1x1 Conv and a DepthToSpace.
+/// A plain 2-D ConvTranspose is a Conv, a DepthToSpace and a crop.
 Rule transposed_conv_rule();
 
 }  // namespace edgewise

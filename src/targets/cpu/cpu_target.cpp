@@ -32,7 +32,7 @@ bool fits_accumulator(const Node& node) {
 constexpr std::array<Constraint, 4> kConstraints = {{
     {"float32", "only layers in float32 or narrower are quantized", is_float32},
     {"spatial-axes", "an int8 convolution has one or two spatial axes", has_few_spatial_axes},
-    {"transposed-conv", "an int8 ConvTranspose has a square kernel equal to its stride, and no padding or groups",
+    {"transposed-conv", "an int8 ConvTranspose is 2-D, with equal strides within its kernel and no dilation or groups",
      is_not_transposed},
     {"accumulator", "an int8 sum has at most 33,025 products, so that int32 always holds it", fits_accumulator},
 }};
