@@ -5,6 +5,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "ir/naming.hpp"
+#include "ops/movement/concat.hpp"
+#include "ops/movement/gather.hpp"
+#include "ops/movement/slice.hpp"
 #include "quant/qdq.hpp"
 #include "quant/weights.hpp"
 
@@ -14,6 +17,18 @@ namespace {
 bool is_weighted(const Node& node) { return node.op().traits().quant_role == QuantRole::kWeighted; }
 
 bool is_data_use(const Use& use) { return use.node != nullptr && use.index < data_inputs(*use.node).size(); }
+
+/// A part may be far smaller than the whole, and would be lost on the whole's grid.
+bool selects_part(const Node& node) {
+  return node.op().is<ops::Slice>() || node.op().is<ops::Split>() || node.op().is<ops::Gather>();
+}
+
+/// Whether the value can be made as codes straight away. If not, its floats exist anyway, and float readers keep them.
+bool is_made_as_codes(const Value& value) {
+  const Node* producer = value.producer();
+  if (producer == nullptr || value.is_output() || selects_part(*producer)) return false;
+  return producer->op().traits().elementwise || producer->op().traits().quant_role != QuantRole::kFloat;
+}
 
 class Placer {
  public:
@@ -36,6 +51,8 @@ class Placer {
  private:
   bool is_wanted(const Value* value) const { return wanted_[value->id()] != nullptr; }
 
+  bool is_wanted_as_codes(const Value* value) const { return is_wanted(value) && is_made_as_codes(*value); }
+
   bool passes_codes(const Node& node) const {
     return is_transparent(node) && std::all_of(node.outputs().begin(), node.outputs().end(), [&](const Value* output) {
              return is_wanted(output) || output->uses().empty();
@@ -44,7 +61,7 @@ class Placer {
 
   void mark_inputs(const Node& node, LayerFilter accepts) {
     const bool is_layer = is_weighted(node) && (has_float_weights(node) || coded_weights(node)) && accepts(node);
-    if (!is_layer && !passes_codes(node)) return;
+    if (!is_layer && (!passes_codes(node) || selects_part(node))) return;
     for (const Value* input : data_inputs(node)) {
       const bool is_float = input->dtype() == DType::kFloat32 && input->constant() == nullptr;
       if (is_float && !inherited_grid(input)) wanted_[input->id()] = input;
@@ -61,7 +78,7 @@ class Placer {
   /// Values that share a grid are rounded once. What is only moved keeps the grid that it came with, and what is made
   /// only to be joined with others is made on their common grid.
   void share_ranges(const Node& node) {
-    if (!passes_codes(node)) return;
+    if (!passes_codes(node) || (selects_part(node) && !is_wanted_as_codes(node.input(0)))) return;
     const std::span<Value* const> inputs = data_inputs(node);
     if (inputs.size() == 1) {
       if (!is_wanted(inputs[0])) return;
@@ -90,16 +107,10 @@ class Placer {
   std::vector<const Value*> sources_;  // by id; null for a value that has a range of its own
 };
 
-/// Whether the value can be made as codes straight away. If not, its floats exist anyway, and float readers keep them.
-bool is_made_as_codes(const Value& value) {
-  const Node* producer = value.producer();
-  if (producer == nullptr || value.is_output()) return false;
-  return producer->op().traits().elementwise || producer->op().traits().quant_role != QuantRole::kFloat;
-}
-
 bool reads_codes(const Use& use, const Plan& plan) {
   if (is_weighted(*use.node)) return use.index == 0;
-  return is_transparent(*use.node) && is_data_use(use) && plan.activations.contains(use.node->output()->name());
+  return is_transparent(*use.node) && !selects_part(*use.node) && is_data_use(use) &&
+         plan.activations.contains(use.node->output()->name());
 }
 
 void quantize_value(Graph& graph, Value& value, const Plan& plan, const Scheme& scheme) {

@@ -87,6 +87,11 @@ TEST(Placement, QuantizesWhatFeedsLayersWithConstantWeights) {
       {"t = Transpose(x)  y = MatMul(t, w)", {{"x", "x"}, {"t", "x"}}},
       {"p = Pad(x, int64[4] {1, 0, 0, 0}, float32[] {9})  y = MatMul(p, w)", {{"p", "p"}}},
       {"a = Relu(x)  b = Tanh(x)  c = Concat(a, b) {axis = 0}  y = MatMul(c, w)", {{"a", "c"}, {"b", "c"}, {"c", "c"}}},
+      // A part has a range of its own, unless the whole exists only as codes.
+      {"a, b = Split(x) {axis = 0}  y = MatMul(a, w)", {{"a", "a"}}},
+      {"g = Gather(x, int64[1] {0})  a = MatMul(g, w)  b = MatMul(x, w)  y = Add(a, b)", {{"x", "x"}, {"g", "g"}}},
+      {"r = Relu(x)  g = Gather(r, int64[1] {0})  a = MatMul(g, w)  b = MatMul(r, w)  y = Add(a, b)",
+       {{"r", "r"}, {"g", "r"}}},
       // What has another reader keeps a range of its own.
       {"a = MatMul(x, w)  c = Concat(a, x) {axis = 0}  y = MatMul(c, w)", {{"x", "x"}, {"a", "c"}, {"c", "c"}}},
       {"q = QuantizeLinear(x, s)  d = DequantizeLinear(q, s)  t = Transpose(d)  y = MatMul(t, w)", {}},
