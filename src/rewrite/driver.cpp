@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
@@ -67,6 +68,7 @@ class Driver {
     worklist_ = {first};
     while (!worklist_.empty()) {
       Node* node = graph_.find_node(worklist_.back());
+      queued_.erase(worklist_.back());
       worklist_.pop_back();
       if (node != nullptr) visit(*node);
     }
@@ -74,7 +76,7 @@ class Driver {
 
   void wake(const std::vector<size_t>& ids) {
     std::copy_if(ids.rbegin(), ids.rend(), std::back_inserter(worklist_),
-                 [&](size_t id) { return id >= finished_.size() || finished_[id]; });
+                 [&](size_t id) { return (id >= finished_.size() || finished_[id]) && queued_.insert(id).second; });
   }
 
   void visit(Node& node) {
@@ -141,7 +143,8 @@ class Driver {
   RewriteReport& report_;
   size_t budget_;
   std::vector<size_t> worklist_;
-  std::vector<bool> finished_;  // by node id, for the nodes that this sweep started with
+  std::unordered_set<size_t> queued_;  // so that a node with many inputs is not visited again for each
+  std::vector<bool> finished_;         // by node id, for the nodes that this sweep started with
   std::unordered_map<uint64_t, std::vector<size_t>> seen_;
 };
 

@@ -7,6 +7,7 @@
 #include "ops/exchange.hpp"
 #include "ops/movement/transpose.hpp"
 #include "ops/nn/matmul.hpp"
+#include "ops/nn/resize.hpp"
 #include "rewrite/rules/operands.hpp"
 #include "rewrite/rules/topics.hpp"
 
@@ -33,8 +34,18 @@ int needed_opset(const Node& node) {
   return std::max(writer.needed_opset, kOldestWritten);
 }
 
+/// ONNX can interpolate along any axis, but runtimes commonly refuse all except the last ones.
+bool interpolates_leading_axes(const Node& node) {
+  const auto* resize = node.as<ops::Resize>();
+  if (resize == nullptr || resize->mode == ops::Resize::Mode::kNearest) return false;
+  const Shape& input = *node.input(0)->shape();
+  const auto leading = static_cast<std::ptrdiff_t>(std::min<size_t>(input.size(), 2));
+  return !std::equal(input.begin(), input.begin() + leading, node.output()->shape()->begin());
+}
+
 bool may_become(const Node& node, const Node& moved, Audience audience) {
-  if (audience == Audience::kOnnx) return needed_opset(moved) <= needed_opset(node);
+  if (audience == Audience::kOnnx)
+    return needed_opset(moved) <= needed_opset(node) && !interpolates_leading_axes(moved);
   // A form that ONNX lacks is one that the back end chose.
   return needed_opset(node) != NodeWriter::kNoOpset || needed_opset(moved) == NodeWriter::kNoOpset;
 }
