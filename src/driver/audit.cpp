@@ -1,10 +1,14 @@
 #include "driver/audit.hpp"
 
+#include <algorithm>
 #include <map>
 
+#include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "driver/shapes.hpp"
+#include "ops/inference.hpp"
+#include "ops/layers/layer.hpp"
 #include "quant/qdq.hpp"
 #include "runtime/context.hpp"
 
@@ -23,8 +27,36 @@ std::string_view why_in_float(const Node& node, const Target& target) {
   const bool has_coded_weights = inherited_grid(node.input(1)) || coded_weights(node);
   if (!has_coded_weights && node.constant_input(1) == nullptr)
     return "the second factor is computed, or not in 8 bits by output channel";
-  if (!inherited_grid(node.input(0))) return "the input has no range, from calibration or from the model";
+  if (!inherited_grid(node.input(0))) return "the input has no range, which --calib would give it";
   return has_coded_weights ? "" : "the weights are not a finite matrix";
+}
+
+struct Work {
+  int64_t integer = 0;
+  int64_t floating = 0;
+};
+
+/// Of several bodies the heaviest counts, as it does for the model's total.
+Work work_of(const Program& program, const SymbolSizes& sizes) {
+  std::vector<Fact> facts;
+  for (const Buffer& buffer : program.buffers) {
+    facts.push_back({buffer.type});
+  }
+  Work work;
+  for (const Step& step : program.steps) {
+    Work heaviest;
+    for (const Program& body : step.bodies) {
+      const Work inside = work_of(body, sizes);
+      if (inside.integer + inside.floating > heaviest.integer + heaviest.floating) heaviest = inside;
+    }
+    if (step.op.traits().quant_role == QuantRole::kWeighted) {
+      const Dim macs = count_macs(step.op, input_facts(step, facts), facts[step.outputs[0]]);
+      const bool is_integer = ops::fused_part(step.op) != nullptr && ops::is_8_bit(facts[step.inputs[0]].type.dtype);
+      (is_integer ? heaviest.integer : heaviest.floating) += count_at(macs, sizes);
+    }
+    work = {checked_add(work.integer, heaviest.integer), checked_add(work.floating, heaviest.floating)};
+  }
+  return work;
 }
 
 }  // namespace
@@ -42,21 +74,27 @@ void report_float_layers(const Graph& graph, const Target& target, Listener& lis
   }
 }
 
-int64_t audit_engine(const Engine& engine, Listener& listener) {
+int64_t count_int8_macs(const Engine& engine) {
+  const std::vector<Port> inputs = engine.program.input_ports();
+  const Work work = work_of(engine.program, bind_symbols(inputs, types_at_opt(inputs, engine.shape_ranges)));
+  // Rewrites add and remove work, as when twin layers merge. What is certain is the work that is left in float.
+  return work.integer == 0 ? 0
+                           : std::clamp(engine.macs.total - work.floating, std::min(work.integer, engine.macs.total),
+                                        engine.macs.total);
+}
+
+void report_slow_steps(const Engine& engine, Listener& listener) {
   Context context(std::make_shared<const Executable>(engine), 1);
   try {
     context.prepare(types_at_opt(engine.program.input_ports(), engine.shape_ranges));
   } catch (const Error& error) {
     // A default `opt` is a guess, and the engine may still run at other sizes.
     if (error.kind() != ErrorKind::kBadInput || engine.shape_ranges.empty()) throw;
-    listener.notice(
-        fmt::format("Slow layers and int8 MACs go uncounted; give --opt-shape. At the default one, {}.", error.what()));
-    return 0;
+    listener.notice(fmt::format("Slow layers go unreported; give --opt-shape. At the default one, {}.", error.what()));
+    return;
   }
   NamesByReason slow;
-  int64_t int8_macs = 0;
   for (const StepReport& report : context.steps()) {
-    if (report.is_integer) int8_macs += report.macs;
     if (report.method != StepReport::Method::kReference) continue;
     slow[report.step->op.name()].push_back(quoted_source(report.step->sources, report.step->op));
   }
@@ -64,7 +102,6 @@ int64_t audit_engine(const Engine& engine, Listener& listener) {
     listener.notice(fmt::format("{} without a fast kernel will run on the slow reference code: {}.",
                                 count_of(std::ssize(names), fmt::format("{} node", op)), join_some(names)));
   }
-  return int8_macs;
 }
 
 }  // namespace edgewise

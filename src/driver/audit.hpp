@@ -11,7 +11,10 @@ namespace edgewise {
 /// Names the weighted nodes of a graph in Q/DQ form that stay in float, grouped by the reason.
 void report_float_layers(const Graph& graph, const Target& target, Listener& listener);
 
-/// Plans an engine at its `opt` shapes, and names the steps that have no kernel. Returns its int8 MACs.
-int64_t audit_engine(const Engine& engine, Listener& listener);
+/// Plans an engine at its `opt` shapes, and names the steps that have no kernel.
+void report_slow_steps(const Engine& engine, Listener& listener);
+
+/// How many of the model's own MACs, `engine.macs.total`, its integer layers do.
+int64_t count_int8_macs(const Engine& engine);
 
 }  // namespace edgewise

@@ -29,10 +29,16 @@ class DatasetRunner : public TappedRunner {
     DatasetOptions reading{.preprocessing = options.preprocessing.value_or(Preprocessing{}),
                            .split_batch = true,
                            .random_samples = options.calibration_count.value_or(kRandomSamples)};
-    for (const auto& [input, range] : ranges) {
-      reading.preferred_shapes[input] = range.opt;
+    std::vector<Port> ports(inputs.begin(), inputs.end());
+    for (Port& port : ports) {
+      const auto range = ranges.find(port.name);
+      if (range == ranges.end()) continue;
+      reading.preferred_shapes[port.name] = range->second.opt;
+      // Axis 0 is split into samples, but into none smaller than the engine will take.
+      if (range->second.min.front() > 1) port.type.shape->front() = range->second.min.front();
+      splits_axis_ = splits_axis_ || !port.type.shape->front().is_static();
     }
-    data_ = open_dataset(*options.calibration, inputs, reading);
+    data_ = open_dataset(*options.calibration, ports, reading);
     count_ = std::min(data_->size(), options.calibration_count.value_or(data_->size()));
     if (count_ < 1) fail_usage("calibration needs at least one sample, but --calib-count is {}", count_);
   }
@@ -49,7 +55,9 @@ class DatasetRunner : public TappedRunner {
       try {
         context.execute(std::vector<Datum>(sample.begin(), sample.end()));
       } catch (const Error& error) {
-        throw error.within(fmt::format("calibration sample '{}'", data_->name(index)));
+        const std::string_view hint =
+            splits_axis_ ? ", split off along axis 0 (if that is no batch, give --shape or --min-shape)" : "";
+        throw error.within(fmt::format("calibration sample '{}'{}", data_->name(index), hint));
       }
     }
   }
@@ -59,7 +67,15 @@ class DatasetRunner : public TappedRunner {
   Listener& listener_;
   std::unique_ptr<Dataset> data_;
   int64_t count_ = 0;
+  bool splits_axis_ = false;
 };
+
+bool has_quantization(const Graph& graph) {
+  bool found = false;
+  for_each_node(graph,
+                [&](const Node& node) { found = found || node.op().traits().quant_role == QuantRole::kBoundary; });
+  return found;
+}
 
 /// A model on its way to the Q/DQ form, which is where `compile` and `quantize` part.
 class Pipeline {
@@ -82,7 +98,8 @@ class Pipeline {
   void lower(Graph graph) {
     listener_.progress("Lowering", 0, 0);
     engine.program = target_.compile(std::move(graph));
-    engine.macs.int8 = std::min(audit_engine(engine, listener_), engine.macs.total);
+    engine.macs.int8 = count_int8_macs(engine);
+    report_slow_steps(engine, listener_);
   }
 
   Engine engine;
@@ -111,7 +128,7 @@ class Pipeline {
       insert_qdq(graph_, *plan, target_.scheme());
       quantize_weights(graph_, target_.scheme(), accepts);
     }
-    if (plan || !completed.empty()) report_float_layers(graph_, target_, listener_);
+    if (plan || has_quantization(graph_)) report_float_layers(graph_, target_, listener_);
   }
 
   Graph& graph_;

@@ -206,29 +206,9 @@ Graph with_input_types(const Graph& graph, const std::vector<Type>& types) {
   return copy;
 }
 
-using SymbolSizes = std::map<std::string, Dim>;
-
-SymbolSizes bind_symbols(const Graph& graph, const std::vector<Type>& inputs) {
-  SymbolSizes sizes;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const Shape* open = graph.inputs()[i]->shape();
-    if (open == nullptr || !inputs[i].shape) continue;
-    for (size_t axis = 0; axis < std::min(open->size(), inputs[i].shape->size()); ++axis) {
-      if (const auto name = (*open)[axis].symbol_name()) sizes.emplace(*name, (*inputs[i].shape)[axis]);
-    }
-  }
-  return sizes;
-}
-
-/// Zero where the count depends on data.
 int64_t macs_of(const Node& node, const SymbolSizes& sizes) {
-  if (node.outputs().empty() || node.output()->shape() == nullptr) return 0;
-  const auto lookup = [&](const std::string& name) -> std::optional<Dim> {
-    const auto found = sizes.find(name);
-    return found == sizes.end() ? std::nullopt : std::optional(found->second);
-  };
-  const Dim macs = count_macs(node.op(), node.input_facts(), node.output()->fact()).substitute(lookup);
-  return macs.is_static() ? std::max<int64_t>(macs.value(), 0) : 0;
+  if (node.outputs().empty()) return 0;
+  return count_at(count_macs(node.op(), node.input_facts(), node.output()->fact()), sizes);
 }
 
 int64_t sum_macs(const Graph& graph, const SymbolSizes& sizes) {
@@ -287,13 +267,33 @@ std::vector<Type> types_at_opt(const std::vector<Port>& inputs, const std::map<s
   return types;
 }
 
+SymbolSizes bind_symbols(const std::vector<Port>& ports, const std::vector<Type>& inputs) {
+  SymbolSizes sizes;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const std::optional<Shape>& open = ports[i].type.shape;
+    if (!open || !inputs[i].shape) continue;
+    for (size_t axis = 0; axis < std::min(open->size(), inputs[i].shape->size()); ++axis) {
+      if (const auto name = (*open)[axis].symbol_name()) sizes.emplace(*name, (*inputs[i].shape)[axis]);
+    }
+  }
+  return sizes;
+}
+
+int64_t count_at(const Dim& count, const SymbolSizes& sizes) {
+  const Dim result = count.substitute([&](const std::string& name) -> std::optional<Dim> {
+    const auto found = sizes.find(name);
+    return found == sizes.end() ? std::nullopt : std::optional(found->second);
+  });
+  return result.is_static() ? std::max<int64_t>(result.value(), 0) : 0;
+}
+
 int64_t count_graph_macs(const Graph& graph, const std::vector<Type>& inputs) {
   try {
     return sum_macs(with_input_types(graph, inputs), {});
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kBadInput) throw;
     // A default `opt` may be a size that some node refuses. That must not stop a model which runs at other sizes.
-    return sum_macs(graph, bind_symbols(graph, inputs));
+    return sum_macs(graph, bind_symbols(graph.input_ports(), inputs));
   }
 }
 

@@ -8,7 +8,7 @@
 
 namespace edgewise {
 
-/// By input name.
+/// By input name. An empty name stands for the only input.
 using NamedExtents = std::map<std::string, Extents>;
 
 /// What --shape, --min-shape, --opt-shape and --max-shape say.
@@ -25,6 +25,14 @@ std::map<std::string, ShapeRange> apply_shapes(Graph& graph, const ShapeOptions&
 
 /// The types of `inputs` with their open sizes at `opt`.
 std::vector<Type> types_at_opt(const std::vector<Port>& inputs, const std::map<std::string, ShapeRange>& ranges);
+
+using SymbolSizes = std::map<std::string, Dim>;
+
+/// What the open sizes of `ports` are in inputs of these types.
+SymbolSizes bind_symbols(const std::vector<Port>& ports, const std::vector<Type>& inputs);
+
+/// Zero where the count depends on data.
+int64_t count_at(const Dim& count, const SymbolSizes& sizes);
 
 /// The multiply-accumulates of one run with inputs of these types. Of an If, the heavier branch counts.
 int64_t count_graph_macs(const Graph& graph, const std::vector<Type>& inputs);

@@ -73,6 +73,8 @@ class Frame : public Body {
     std::vector<BufferId> expiring;  // the buffers that nothing needs after this step
     std::vector<std::unique_ptr<Frame>> bodies;
     StepReport report;
+
+    std::vector<Body*> body_pointers() const;
   };
 
   void prepare_step(const Step& step, StepState& state);

@@ -101,6 +101,34 @@ void Frame::prepare(std::span<const Type> inputs) {
   is_prepared_ = true;
 }
 
+// An operator's `infer` knows what its bodies will be given, so it is how they are planned ahead of the first run.
+std::vector<Fact> Frame::infer(std::span<const Fact> inputs) {
+  std::vector<Type> types;
+  for (const Fact& input : inputs) {
+    types.push_back(input.type);
+  }
+  std::vector<Fact> outputs(program_.outputs.size());
+  try {
+    prepare(types);
+  } catch (const Error& error) {
+    // It may be a branch that these shapes never take.
+    if (error.kind() != ErrorKind::kBadInput) throw;
+    return outputs;
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i] = facts_[program_.outputs[i].buffer];
+  }
+  return outputs;
+}
+
+std::vector<Body*> Frame::StepState::body_pointers() const {
+  std::vector<Body*> pointers;
+  for (const std::unique_ptr<Frame>& body : bodies) {
+    pointers.push_back(body.get());
+  }
+  return pointers;
+}
+
 void Frame::prepare_step(const Step& step, StepState& state) {
   state.launch.reset();
   state.report = {.step = &step, .seconds = state.report.seconds};
@@ -112,6 +140,7 @@ void Frame::prepare_step(const Step& step, StepState& state) {
   } else if (!step.bodies.empty()) {
     state.action = Action::kEvaluate;
     state.report.method = Method::kControl;
+    infer_types(step.op, input_facts(step, facts_), step.outputs.size(), state.body_pointers());
     // The shapes may decide a result, which later steps then read before anything has run.
     for (const BufferId id : step.outputs) {
       if (facts_[id].constant) hold(id, *facts_[id].constant);

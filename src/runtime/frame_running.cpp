@@ -65,11 +65,7 @@ void Frame::evaluate_step(const Step& step, StepState& state) {
   for (const BufferId id : step.inputs) {
     inputs.push_back(id != kNoBuffer ? detached(id) : Datum());
   }
-  std::vector<Body*> bodies;
-  for (const std::unique_ptr<Frame>& body : state.bodies) {
-    bodies.push_back(body.get());
-  }
-  std::vector<Datum> results = evaluate(step.op, inputs, step.outputs.size(), bodies);
+  std::vector<Datum> results = evaluate(step.op, inputs, step.outputs.size(), state.body_pointers());
   for (size_t i = 0; i < results.size(); ++i) {
     hold(step.outputs[i], std::move(results[i]));
   }
@@ -125,8 +121,6 @@ Datum Frame::detached(BufferId id) const {
   const Tensor view = borrowed(id);
   return Tensor::copy_of(view.dtype(), view.extents(), view.bytes());
 }
-
-std::vector<Fact> Frame::infer(std::span<const Fact> /*inputs*/) { fail_internal("a running body was inferred"); }
 
 std::vector<Datum> Frame::run(std::span<const Datum> inputs) {
   if (!is_prepared_for(inputs)) prepare(types_of(inputs));

@@ -10,7 +10,7 @@
 namespace edgewise::runtime {
 
 /// The packed weights of an engine's steps. Each is packed when a context first plans it, which is after inference has
-/// validated its shapes, and never for a branch that no run takes.
+/// validated its shapes.
 class WeightCache {
  public:
   /// `pack` fills `size` zeroed bytes, on the first call for this step.
