@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <deque>
 #include <tuple>
+#include <unordered_set>
 
 #include "base/error.hpp"
 #include "onnx/attributes.hpp"
@@ -11,6 +12,8 @@
 
 namespace edgewise {
 namespace {
+
+bool is_boundary(const Node& node) { return node.op().traits().quant_role == QuantRole::kBoundary; }
 
 /// What the graphs of one file share. Names are unique throughout, as a subgraph sees those of the graphs around it.
 /// For the same reason all constants can live in the main graph, and each is written once.
@@ -35,6 +38,7 @@ class ModelTables {
   int opset;
   UniqueNames value_names;
   UniqueNames node_names;
+  std::unordered_set<std::string_view> layer_names;  // those of the nodes that are no Q/DQ
   std::vector<TensorProto> initializers;
   std::map<std::string, int64_t> operator_counts;
   std::deque<NodeWriter> writers;  // they own tensors that the messages borrow
@@ -177,7 +181,10 @@ class GraphExporter {
   }
 
   void add_node(const Node& node, const NodeWriter& writer) {
-    NodeProto& proto = start_node(writer.op_type, node.sources().name_or(writer.op_type));
+    std::string name(node.sources().name_or(writer.op_type));
+    // The Q/DQ nodes that were put around a layer come from it too, but its name is its own.
+    if (is_boundary(node) && tables_.layer_names.contains(name)) name += "_" + writer.op_type;
+    NodeProto& proto = start_node(writer.op_type, name);
     proto.inputs = name_inputs(writer, proto.name);
     proto.outputs = name_results(node, writer.output_count, proto.name);
     for (const Field& field : writer.attributes) {
@@ -238,6 +245,9 @@ ExportedModel export_onnx(const Model& model, std::optional<int> opset) {
   const FittedGraph fitted = fit_to_opset(model.graph, wanted, !opset);
 
   ModelTables tables(fitted.opset);
+  for_each_node(fitted.graph, [&](const Node& node) {
+    if (!is_boundary(node)) tables.layer_names.insert(node.sources().name_or(""));
+  });
   ModelProto proto = export_info(model.info, fitted.opset);
   proto.graph = GraphExporter(fitted.graph, tables).export_main(model.info);
   proto.graph->doc = model.info.graph_doc;

@@ -48,6 +48,11 @@ def test_result_is_accurate_in_onnxruntime_with_its_batch_open(model, quantized)
     assert_close(run_onnxruntime(quantized, HELD_OUT), run_onnxruntime(model, HELD_OUT), CALIBRATED_DB)
 
 
+def test_layers_keep_their_names(quantized):
+    names = [node.name for node in onnx.load(quantized).graph.node if node.op_type == "Conv"]
+    assert names == ["stem_node", "filtered_node", "mixed_node"]
+
+
 def test_weights_are_int8_with_a_scale_per_channel(quantized):
     graph = onnx.load(quantized).graph
     constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
