@@ -8,6 +8,7 @@ set(EDGEWISE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(CompilerSettings)
 include(Dependencies)
+include(PrecompiledHeaders)
 include(Modules)
 
 # From the bottom up; docs/architecture.md says what each folder holds.

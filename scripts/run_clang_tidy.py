@@ -31,13 +31,13 @@ def default_cache() -> Path:
 
 
 def analysis_flags(command: str) -> list[str]:
-    """A compile command without the parts that cannot change what clang-tidy finds."""
+    """A compile command without its files, and without the precompiled header, which only GCC can read."""
     flags = []
     words = iter(shlex.split(command)[1:])
     for word in words:
-        if word in ("-o", "-c"):
+        if word in ("-o", "-c", "-include"):
             next(words)
-        elif word != "-Werror":
+        elif word not in ("-Werror", "-Winvalid-pch", "-fpch-preprocess"):
             flags.append(word)
     return flags
 
@@ -88,8 +88,8 @@ def read_tidy_version() -> str:
     return next(line.strip() for line in banner.splitlines() if "version" in line)
 
 
-def check(unit: Unit, build: Path, pass_marker: Path) -> bool:
-    command = [*TIDY_COMMAND, "-p", str(build), str(unit.source)]
+def check(unit: Unit, pass_marker: Path) -> bool:
+    command = [*TIDY_COMMAND, str(unit.source), "--", *unit.flags]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout + result.stderr, end="", flush=True)
@@ -118,7 +118,7 @@ def main() -> int:
     print(f"clang-tidy: checking {len(changed)} of {len(units)} files; the others passed as they are", flush=True)
 
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        checks = {unit.source: pool.submit(check, unit, build, marker) for unit, marker in changed}
+        checks = {unit.source: pool.submit(check, unit, marker) for unit, marker in changed}
     failed = [source for source, outcome in checks.items() if not outcome.result()]
     for source in failed:
         print(f"clang-tidy: {source.relative_to(root)} failed", file=sys.stderr)

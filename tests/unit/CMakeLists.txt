@@ -2,7 +2,10 @@ find_package(GTest REQUIRED)
 
 # Tests spend their time in the libraries; optimising the tests themselves would only slow the build.
 add_compile_options(-O0)
+set(CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS} -fPIC")  # programs too, so that they can share the header of a library
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 add_custom_target(unit_tests)
+edgewise_shared_header(test_header HEADERS <gtest/gtest.h> USES GTest::gtest)
 
 # Makes the program <folder>_test of every source file under tests/unit/<folder>.
 function(edgewise_test folder)
@@ -10,6 +13,7 @@ function(edgewise_test folder)
   add_executable(${folder}_test EXCLUDE_FROM_ALL ${sources})
   target_include_directories(${folder}_test PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gtest_main)
+  edgewise_use_shared_header(${folder}_test test_header)
   add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
   add_dependencies(unit_tests ${folder}_test)
 endfunction()
@@ -18,6 +22,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC EXCLUDE_FROM_ALL ${support_sources})
 target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC edgewise_ir GTest::gtest)
+edgewise_use_shared_header(test_support test_header)
 
 edgewise_test(base edgewise_base)
 edgewise_test(tensor edgewise_tensor)
