@@ -36,7 +36,7 @@ constexpr Flag kThreads = {
     [](Text text, Arguments& to) { to.threads = static_cast<int>(parse_integer(text, 1, kMostThreads)); }};
 
 constexpr Flag kIsa = {"--isa", "NAME",
-                       "The kernels: avx2, avx2-paired, or portable, which always exists. Default: the fastest.",
+                       "The kernels: avx512-vnni, avx2, avx2-paired or portable. Default: the fastest here.",
                        [](Text text, Arguments& to) { to.instruction_set = text; }};
 
 constexpr Flag kReference = {"--reference", "",

@@ -42,6 +42,9 @@ const std::vector<const KernelSet*>& available_sets() {
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
       sets = {&avx2_kernels(), &avx2_paired_kernels()};
       if (has_faster_integers(*sets[1], *sets[0])) std::swap(sets[0], sets[1]);
+      if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vnni")) {
+        sets.insert(sets.begin(), &avx512_vnni_kernels());
+      }
     }
 #endif
     sets.push_back(&portable_kernels());

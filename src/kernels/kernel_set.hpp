@@ -181,6 +181,7 @@ const KernelSet& kernels_for(std::string_view instruction_set);
 
 const KernelSet& portable_kernels();
 const KernelSet& avx2_kernels();
+const KernelSet& avx512_vnni_kernels();
 
 /// AVX2 with Winograd's inner product.
 const KernelSet& avx2_paired_kernels();

@@ -238,7 +238,8 @@ TEST(Context, RunsKernelsInsideBodies) {
       r = If(flag, a) graph(p) { t = Transpose(p)  return t } graph(q) { m = Mul(q, q)  return m }
       y = Add(r, r)
       return y, a)");
-  EXPECT_EQ(checked_run(graph, {Tensor::scalar(true), floats({3, 4})}), "arithmetic control copy arithmetic arithmetic");
+  EXPECT_EQ(checked_run(graph, {Tensor::scalar(true), floats({3, 4})}),
+            "arithmetic control copy arithmetic arithmetic");
   Context context(executable_of(graph));
   for (const int64_t rows : {2, 3, 3, 6, 4}) {
     const std::vector<Tensor> inputs = {Tensor::scalar(rows % 2 == 0), floats({rows, 4})};
