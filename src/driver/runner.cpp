@@ -7,6 +7,8 @@
 #include "driver/compile.hpp"
 #include "driver/files.hpp"
 #include "ir/interpreter.hpp"
+#include "rewrite/driver.hpp"
+#include "targets/common/respelling.hpp"
 
 namespace edgewise {
 namespace {
@@ -54,6 +56,8 @@ Runner::Runner(std::string path, const RunnerOptions& options, Listener& listene
 }
 
 void Runner::use_interpreter(Graph graph, const ShapeOptions& shapes) {
+  // Rounding to 16 bits after every node would make the reference less exact than the engines that it judges.
+  rewrite(graph, {widening_rule()});
   inputs_.ranges = apply_shapes(graph, shapes);
   inputs_.ports = graph.input_ports();
   outputs_ = graph.output_ports();
