@@ -165,6 +165,9 @@ class ProgramReader {
     if (message.has(kString)) return message.text(kString);
     if (message.has(kIntegers)) return message.integers(kIntegers);
     if (message.has(kFloats)) return message.numbers(kFloats);
+    if (const std::vector<std::string_view> texts = message.all(kStrings); !texts.empty()) {
+      return std::vector<std::string>(texts.begin(), texts.end());
+    }
     return read_tensor(message.message(kTensor));
   }
 

@@ -111,6 +111,12 @@ class Writer {
     if (const auto* text = std::get_if<std::string>(value)) return message.text(kString, *text);
     if (const auto* list = std::get_if<std::vector<int64_t>>(value)) return message.integers(kIntegers, *list);
     if (const auto* list = std::get_if<std::vector<float>>(value)) return message.numbers(kFloats, *list);
+    if (const auto* texts = std::get_if<std::vector<std::string>>(value)) {
+      for (const std::string& text : *texts) {
+        message.text(kStrings, text);
+      }
+      return texts->empty() ? message.integers(kIntegers, {}) : message;
+    }
     return message.message(kTensor, write_tensor(std::get<Tensor>(*value)));
   }
 

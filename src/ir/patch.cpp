@@ -59,13 +59,14 @@ Value* Patch::constant(Tensor tensor, std::string name) {
   return value;
 }
 
-Operand* Patch::build(const Op& op, const std::vector<Operand*>& inputs) {
+std::vector<Operand*> Patch::build_all(const Op& op, const std::vector<Operand*>& inputs, size_t output_count) {
   std::vector<Value*> values;
   values.reserve(inputs.size());
   for (Operand* input : inputs) {
     values.push_back(static_cast<Value*>(input));
   }
-  return add(op, std::move(values));
+  const std::vector<Value*>& outputs = add_node({op, std::move(values), output_count})->outputs();
+  return {outputs.begin(), outputs.end()};
 }
 
 Node* Patch::add_copy_of(const Node& node, std::vector<Value*> inputs) {
@@ -111,6 +112,17 @@ void Patch::replace(const Node& node, const Node& replacement) {
   for (size_t i = 0; i < node.outputs_.size(); ++i) {
     replace(node.outputs_[i], replacement.outputs_.at(i));
   }
+}
+
+bool Patch::replace_by_expansion(const Node& node) {
+  const std::vector<Operand*> results = node.op().expand(*this, {node.inputs().begin(), node.inputs().end()});
+  if (results.empty()) return false;
+  for (size_t i = 0; i < node.outputs().size(); ++i) {
+    if (node.output(i)->uses().empty()) continue;
+    if (i >= results.size() || results[i] == nullptr) return false;
+    replace(node.output(i), static_cast<Value*>(results[i]));
+  }
+  return true;
 }
 
 void Patch::redirect(Use use, Value* new_value) {

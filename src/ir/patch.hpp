@@ -30,7 +30,7 @@ class Patch : public Builder {
 
   Value* constant(Tensor tensor) override;
   Value* constant(Tensor tensor, std::string name);
-  Operand* build(const Op& op, const std::vector<Operand*>& inputs) override;
+  std::vector<Operand*> build_all(const Op& op, const std::vector<Operand*>& inputs, size_t output_count) override;
 
   /// A node like `node`, with its bodies and sources, on other inputs.
   Node* add_copy_of(const Node& node, std::vector<Value*> inputs);
@@ -44,6 +44,9 @@ class Patch : public Builder {
 
   /// The same for each output of `node`.
   void replace(const Node& node, const Node& replacement);
+
+  /// Replaces `node` by its operator's expansion. Returns false where there is none, and must then not be committed.
+  bool replace_by_expansion(const Node& node);
 
   /// Changes one reader only.
   void redirect(Use use, Value* new_value);

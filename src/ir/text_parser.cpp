@@ -177,9 +177,15 @@ class GraphParser {
     return to_tensor(DType::kInt64, extents, tokens).to_integers();
   }
 
+  FieldValue string_list() {
+    std::vector<std::string> texts;
+    list(']', [&] { texts.push_back(scanner_.name()); });
+    return texts;
+  }
+
   FieldValue field_value() {
     if (at_constant()) return constant();
-    if (scanner_.accept('[')) return number_list();
+    if (scanner_.accept('[')) return scanner_.peek() == '"' ? string_list() : number_list();
     if (scanner_.peek() == '"') return scanner_.name();
     const std::string_view token = scanner_.number();
     if (convert<int64_t>(token) || token == "true" || token == "false") return to_integer(token, DType::kInt64);

@@ -55,6 +55,13 @@ std::string format_field_value(const FieldValue& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return quote_text(*text);
   if (const auto* integers = std::get_if<std::vector<int64_t>>(&value)) return fmt::format("[{}]", join(*integers));
   if (const auto* tensor = std::get_if<Tensor>(&value)) return format_constant(*tensor);
+  if (const auto* texts = std::get_if<std::vector<std::string>>(&value)) {
+    std::vector<std::string> quoted;
+    for (const std::string& text : *texts) {
+      quoted.push_back(format_field_value(text));
+    }
+    return fmt::format("[{}]", join(quoted));
+  }
   std::vector<std::string> numbers;
   for (const float number : std::get<std::vector<float>>(value)) {
     numbers.push_back(format_float(number));

@@ -25,9 +25,7 @@ std::string operator_name(const NodeProto& node) {
 
 bool is_constant_node(const NodeProto& node) { return is_default_domain(node.domain) && node.op_type == "Constant"; }
 
-const Op* find_reader(const NodeProto& node) {
-  return is_default_domain(node.domain) ? find_onnx_operator(node.op_type) : nullptr;
-}
+const Op* find_reader(const NodeProto& node) { return find_onnx_operator(operator_name(node)); }
 
 void for_each_node_proto(const GraphProto& graph, FunctionRef<void(const NodeProto&)> visit) {
   for (const NodeProto& node : graph.nodes) {
@@ -60,14 +58,15 @@ class SourcedBuilder : public Builder {
  public:
   SourcedBuilder(Patch& patch, const Provenance& sources) : patch_(patch), sources_(sources) {}
 
-  Operand* build(const Op& op, const std::vector<Operand*>& inputs) override {
-    return patch_.add_node(spec(op, inputs))->output();
+  std::vector<Operand*> build_all(const Op& op, const std::vector<Operand*>& inputs, size_t output_count) override {
+    const std::vector<Value*>& outputs = patch_.add_node(spec(op, inputs, output_count))->outputs();
+    return {outputs.begin(), outputs.end()};
   }
 
   Operand* constant(Tensor tensor) override { return patch_.constant(std::move(tensor)); }
 
-  NodeSpec spec(const Op& op, const std::vector<Operand*>& inputs) const {
-    NodeSpec result{op, {}, 1, {}, sources_};
+  NodeSpec spec(const Op& op, const std::vector<Operand*>& inputs, size_t output_count) const {
+    NodeSpec result{op, {}, output_count, {}, sources_};
     for (Operand* input : inputs) {
       result.inputs.push_back(static_cast<Value*>(input));
     }
@@ -235,8 +234,7 @@ class GraphImporter {
     if (context_.opset < 6) reader.take("consumed_inputs");  // a hint for running in place, which changes no result
     if (!reader.attributes.empty()) fail("the attribute '{}' is not supported", reader.attributes.front().name);
 
-    NodeSpec spec = builder.spec(configured, reader.inputs);
-    spec.output_count = reader.output_count;
+    NodeSpec spec = builder.spec(configured, reader.inputs, reader.output_count);
     add_bodies(spec, node);
     return patch_.add_node(std::move(spec))->outputs();
   }

@@ -25,13 +25,7 @@ int needed_opset(const Node& node, int opset) { return write_node(node, opset).n
 
 bool try_to_expand(Graph& graph, const Node& node) {
   Patch patch(graph, &node);
-  const std::vector<Operand*> results = node.op().expand(patch, {node.inputs().begin(), node.inputs().end()});
-  if (results.empty()) return false;
-  for (size_t i = 0; i < node.outputs().size(); ++i) {
-    if (node.output(i)->uses().empty()) continue;
-    if (i >= results.size() || results[i] == nullptr) return false;
-    patch.replace(node.output(i), static_cast<Value*>(results[i]));
-  }
+  if (!patch.replace_by_expansion(node)) return false;
   patch.commit();
   return true;
 }

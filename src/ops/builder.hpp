@@ -11,8 +11,10 @@ class Builder {
  public:
   virtual ~Builder() = default;
 
-  /// Adds a node with one output, whose fact is inferred at once.
-  virtual Operand* build(const Op& op, const std::vector<Operand*>& inputs) = 0;
+  /// Adds a node, whose facts are inferred at once.
+  virtual std::vector<Operand*> build_all(const Op& op, const std::vector<Operand*>& inputs, size_t output_count) = 0;
+
+  Operand* build(const Op& op, const std::vector<Operand*>& inputs) { return build_all(op, inputs, 1).front(); }
 
   virtual Operand* constant(Tensor tensor) = 0;
 

@@ -71,6 +71,7 @@ class NodeWriter {
 
   int opset;
   int needed_opset = 0;
+  std::string domain;
   std::string op_type;
   std::vector<Field> attributes;
   std::vector<Input> inputs;

@@ -47,6 +47,11 @@ std::vector<float> as_floats(const FieldValue& value, std::string_view name) {
   return expect<std::vector<float>>(value, name, "a list of numbers");
 }
 
+std::vector<std::string> as_strings(const FieldValue& value, std::string_view name) {
+  if (value == FieldValue(std::vector<int64_t>())) return {};  // an empty list does not tell what it is of
+  return expect<std::vector<std::string>>(value, name, "a list of strings");
+}
+
 Tensor as_tensor(const FieldValue& value, std::string_view name) { return expect<Tensor>(value, name, "a tensor"); }
 
 void Fields::operator()(std::string_view name, int64_t& member) {
@@ -71,6 +76,10 @@ void Fields::operator()(std::string_view name, std::vector<int64_t>& member) {
 
 void Fields::operator()(std::string_view name, std::vector<float>& member) {
   if (const auto value = visitor_(name, member)) member = as_floats(*value, name);
+}
+
+void Fields::operator()(std::string_view name, std::vector<std::string>& member) {
+  if (const auto value = visitor_(name, member)) member = as_strings(*value, name);
 }
 
 void Fields::operator()(std::string_view name, Tensor& member) {

@@ -13,7 +13,8 @@
 namespace edgewise {
 
 /// An attribute outside its struct: in an ONNX file, an engine file or the text form.
-using FieldValue = std::variant<int64_t, float, std::string, std::vector<int64_t>, std::vector<float>, Tensor>;
+using FieldValue = std::variant<int64_t, float, std::string, std::vector<int64_t>, std::vector<float>, Tensor,
+                                std::vector<std::string>>;
 
 struct Field {
   std::string name;
@@ -28,6 +29,7 @@ float as_float(const FieldValue& value, std::string_view name);
 std::string as_string(const FieldValue& value, std::string_view name);
 std::vector<int64_t> as_integers(const FieldValue& value, std::string_view name);
 std::vector<float> as_floats(const FieldValue& value, std::string_view name);
+std::vector<std::string> as_strings(const FieldValue& value, std::string_view name);
 Tensor as_tensor(const FieldValue& value, std::string_view name);
 
 /// An operator lists its attributes once, as `void fields(Fields& field) { field("axis", axis); }`, under ONNX's names.
@@ -45,6 +47,7 @@ class Fields {
   void operator()(std::string_view name, std::string& member);
   void operator()(std::string_view name, std::vector<int64_t>& member);
   void operator()(std::string_view name, std::vector<float>& member);
+  void operator()(std::string_view name, std::vector<std::string>& member);
   void operator()(std::string_view name, Tensor& member);
   void operator()(std::string_view name, DType& member);  // as ONNX's code, or by name
 

@@ -146,7 +146,8 @@ std::vector<Fact> infer_types(const Op& op, InputFacts inputs, size_t output_cou
 std::vector<Fact> infer_outputs(const Op& op, InputFacts inputs, size_t output_count, std::span<Body* const> bodies) {
   std::vector<Fact> outputs = infer_types(op, inputs, output_count, bodies);
   const Traits traits = op.traits();
-  const bool computable = bodies.empty() && !traits.has_effect && traits.quant_role != QuantRole::kBoundary;
+  const bool computable =
+      bodies.empty() && !traits.has_effect && !traits.is_unpredictable && traits.quant_role != QuantRole::kBoundary;
   if (computable && std::all_of(outputs.begin(), outputs.end(), is_small)) {
     compute_constants(op, inputs, outputs);
     if (traits.moved_inputs > 0 && !outputs[0].constant) move_elements(op, inputs, outputs);

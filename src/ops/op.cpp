@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "ops/composite.hpp"
 #include "ops/exchange.hpp"
 #include "ops/registry.hpp"
 #include "ops/relayout.hpp"
@@ -18,6 +19,7 @@ uint64_t hash_of(const FieldValue& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return checksum(std::as_bytes(std::span(*text)));
   if (const auto* list = std::get_if<std::vector<int64_t>>(&value)) return checksum(std::as_bytes(std::span(*list)));
   if (const auto* list = std::get_if<std::vector<float>>(&value)) return checksum(std::as_bytes(std::span(*list)));
+  if (const auto* texts = std::get_if<std::vector<std::string>>(&value)) return texts->size();
   return std::get<Tensor>(value).hash();
 }
 
@@ -99,7 +101,9 @@ Op Op::read(NodeReader& node) const {
 }
 
 void Op::write(NodeWriter& node) const {
-  node.op_type = name();
+  const size_t dot = name().rfind('.');
+  node.domain = dot == std::string_view::npos ? "" : name().substr(0, dot);
+  node.op_type = name().substr(dot + 1);
   node.attributes = changed_fields();
   node.require_opset(traits().since_opset == 0 ? NodeWriter::kNoOpset : traits().since_opset);
   if (definition_->write != nullptr) definition_->write(attributes_.get(), node);
@@ -121,8 +125,19 @@ std::optional<Op> Op::relayout(Relayout& layout) const {
   return result;
 }
 
+void Op::infer(Inference& node) const {
+  if (definition_->infer == nullptr) return infer_by_expansion(*this, node);
+  definition_->infer(attributes_.get(), node);
+}
+
+void Op::eval(Evaluation& node) const {
+  if (is_composite()) return eval_by_expansion(*this, node);
+  definition_->eval(attributes_.get(), node);
+}
+
 Dim Op::macs(const Inference& node) const {
-  return definition_->macs != nullptr ? definition_->macs(attributes_.get(), node) : 0;
+  if (definition_->macs != nullptr) return definition_->macs(attributes_.get(), node);
+  return is_composite() ? macs_by_expansion(*this, node) : 0;
 }
 
 }  // namespace edgewise

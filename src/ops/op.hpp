@@ -54,6 +54,9 @@ struct Traits {
   /// It runs even when nothing reads its results.
   bool has_effect = false;
 
+  /// Its results do not follow from its inputs, so it is neither folded nor merged with a twin.
+  bool is_unpredictable = false;
+
   QuantRole quant_role = QuantRole::kFloat;
 };
 
@@ -72,7 +75,8 @@ struct OpDefinition {
   Dim (*macs)(const void*, const Inference&) = nullptr;
 };
 
-/// The least that a struct needs to be an operator. Any of these may follow, and CONTRIBUTING.md shows an example:
+/// An operator is a struct with a name, traits, `infer` and `eval`. Any of these may follow, and CONTRIBUTING.md shows
+/// an example:
 ///
 ///     void fields(Fields&);              its attributes
 ///     void read(NodeReader&);            what older opsets spell differently, on import
@@ -80,12 +84,13 @@ struct OpDefinition {
 ///     bool relayout(Relayout&);          itself for transposed inputs; elementwise operators need none
 ///     Dim macs(const Inference&) const;  its multiply-accumulates
 ///     std::vector<Operand*> expand(Builder&, const std::vector<Operand*>& inputs) const;  itself in older operators
+///
+/// A composite has an `expand` in place of `eval`, and of `infer` if it likes. Back ends expand it, so it runs on the
+/// kernels of its parts. The name of an operator from another domain is such as "com.microsoft.Gelu".
 template <class T>
-concept Operator = requires(const T& op, Inference& inference, Evaluation& evaluation) {
+concept Operator = requires(const T& op) {
   std::string_view(op.name());
   Traits(op.traits());
-  op.infer(inference);
-  op.eval(evaluation);
 };
 
 template <Operator T>
@@ -96,8 +101,19 @@ constexpr OpDefinition define_operator() {
   };
   definition.name = [](const void* op) -> std::string_view { return static_cast<const T*>(op)->name(); };
   definition.traits = [](const void* op) -> Traits { return static_cast<const T*>(op)->traits(); };
-  definition.infer = [](const void* op, Inference& node) { static_cast<const T*>(op)->infer(node); };
-  definition.eval = [](const void* op, Evaluation& node) { static_cast<const T*>(op)->eval(node); };
+  static_assert(
+      requires { &T::expand; } ||
+          requires {
+            &T::infer;
+            &T::eval;
+          },
+      "it needs infer and eval, or expand");
+  if constexpr (requires { &T::infer; }) {
+    definition.infer = [](const void* op, Inference& node) { static_cast<const T*>(op)->infer(node); };
+  }
+  if constexpr (requires { &T::eval; }) {
+    definition.eval = [](const void* op, Evaluation& node) { static_cast<const T*>(op)->eval(node); };
+  }
   if constexpr (requires { &T::fields; }) {
     definition.fields = [](void* op, Fields& field) { static_cast<T*>(op)->fields(field); };
   }
@@ -144,6 +160,8 @@ class Op {
   std::string_view name() const { return definition_->name(attributes_.get()); }
   Traits traits() const { return definition_->traits(attributes_.get()); }
 
+  bool is_composite() const { return definition_->eval == nullptr; }
+
   std::vector<Field> fields() const;
 
   /// Those that differ from the registered operator of this name.
@@ -168,8 +186,8 @@ class Op {
   std::optional<Op> relayout(Relayout& layout) const;
 
   // Callers use infer_outputs, count_macs and evaluate, which do what all operators share.
-  void infer(Inference& node) const { definition_->infer(attributes_.get(), node); }
-  void eval(Evaluation& node) const { definition_->eval(attributes_.get(), node); }
+  void infer(Inference& node) const;
+  void eval(Evaluation& node) const;
   Dim macs(const Inference& node) const;
 
  private:

@@ -105,7 +105,7 @@ class Driver {
   }
 
   bool merge_with_twin(const Node& node) {
-    if (!node.bodies().empty() || node.op().traits().has_effect) return false;
+    if (!node.bodies().empty() || node.op().traits().has_effect || node.op().traits().is_unpredictable) return false;
     std::vector<size_t>& candidates = seen_[hash_of(node)];
     std::erase_if(candidates, [&](size_t id) { return id == node.id() || graph_.find_node(id) == nullptr; });
     for (const size_t id : candidates) {

@@ -145,6 +145,9 @@ void Frame::prepare_step(const Step& step, StepState& state) {
     for (const BufferId id : step.outputs) {
       if (facts_[id].constant) hold(id, *facts_[id].constant);
     }
+  } else if (step.op.traits().is_unpredictable) {
+    state.action = Action::kEvaluate;
+    state.report.method = Method::kReference;
   } else if (are_constant(step.outputs, facts_) ||
              (are_constant(step.inputs, facts_) && are_static(step.outputs, facts_))) {
     state.action = Action::kSkip;

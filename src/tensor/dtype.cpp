@@ -61,6 +61,8 @@ std::optional<DType> dtype_with_code(int64_t code) {
 
 size_t size_of(DType dtype) { return describe(dtype).size; }
 
+size_t bits_of(DType dtype) { return 8 * size_of(dtype); }
+
 bool is_float(DType dtype) { return describe(dtype).family == Family::kFloat; }
 
 bool is_integer(DType dtype) {

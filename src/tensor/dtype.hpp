@@ -24,6 +24,16 @@ enum class DType : uint8_t {
   kUint32 = 12,
   kUint64 = 13,
   kBfloat16 = 16,
+  kFloat8E4m3fn = 17,
+  kFloat8E4m3fnuz = 18,
+  kFloat8E5m2 = 19,
+  kFloat8E5m2fnuz = 20,
+  kUint4 = 21,
+  kInt4 = 22,
+  kFloat4E2m1 = 23,
+  kFloat8E8m0 = 24,
+  kUint2 = 25,
+  kInt2 = 26,
 };
 
 /// NumPy's name: "float32".
@@ -31,7 +41,10 @@ std::string_view name_of(DType dtype);
 std::optional<DType> dtype_named(std::string_view name);
 std::optional<DType> dtype_with_code(int64_t code);
 
+/// In memory, where an element of fewer than 8 bits has a byte of its own. ONNX files pack those.
 size_t size_of(DType dtype);
+size_t bits_of(DType dtype);
+
 bool is_float(DType dtype);
 bool is_integer(DType dtype);  // bool is not
 bool is_signed(DType dtype);

@@ -28,7 +28,9 @@ Outcome fold_known_outputs(const Node& node, Patch& patch) {
 
 bool can_evaluate(const Node& node) {
   const Traits traits = node.op().traits();
-  if (traits.has_effect || traits.quant_role == QuantRole::kBoundary || !node.bodies().empty()) return false;
+  if (traits.has_effect || traits.is_unpredictable || traits.quant_role == QuantRole::kBoundary ||
+      !node.bodies().empty())
+    return false;
   const auto is_known = [](const Value* input) { return input == nullptr || input->constant() != nullptr; };
   const auto is_tensor = [](const Value* output) { return output->type().is_tensor(); };
   return std::all_of(node.inputs().begin(), node.inputs().end(), is_known) &&

@@ -8,6 +8,10 @@
 namespace edgewise {
 namespace {
 
+Outcome expand_composite(const Node& node, Patch& patch) {
+  return node.op().is_composite() && patch.replace_by_expansion(node) ? Outcome::applied() : Outcome::no_match();
+}
+
 bool is_narrow(const Value* value) {
   return value != nullptr && value->type().is_tensor() && is_small_float(value->dtype());
 }
@@ -42,6 +46,8 @@ Outcome widen_arithmetic(const Node& node, Patch& patch) {
 }
 
 }  // namespace
+
+Rule composite_rule() { return {"expand-composite", Exactness::kBitExact, expand_composite}; }
 
 Rule widening_rule() { return {"widen-arithmetic", Exactness::kLossy, widen_arithmetic}; }
 

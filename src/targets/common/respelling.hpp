@@ -6,6 +6,9 @@
 
 namespace edgewise {
 
+/// A composite operator becomes its parts, which have kernels and can be quantized.
+Rule composite_rule();
+
 /// Float16 and bfloat16 arithmetic happens in float32, with no rounding from one node to the next.
 Rule widening_rule();
 

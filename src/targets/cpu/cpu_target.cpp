@@ -44,7 +44,7 @@ void rewrite_and_clean(Graph& graph, const Rules& rules) { rewrite(graph, joined
 
 std::span<const Constraint> CpuTarget::constraints() const { return kConstraints; }
 
-Rules CpuTarget::legalizing_rules() const { return {widening_rule(), transposed_conv_rule()}; }
+Rules CpuTarget::legalizing_rules() const { return {composite_rule(), widening_rule(), transposed_conv_rule()}; }
 
 void CpuTarget::lower(Graph& graph) {
   rewrite_and_clean(graph, code_movement_rules());

@@ -37,13 +37,18 @@ class EagerBuilder : public Builder {
   Operand* add(Fact fact, Datum datum) { return &values_.emplace_back(std::move(fact), std::move(datum)); }
   Operand* constant(Tensor tensor) override { return add(Fact::of(tensor), tensor); }
 
-  Operand* build(const Op& op, const std::vector<Operand*>& inputs) override {
+  std::vector<Operand*> build_all(const Op& op, const std::vector<Operand*>& inputs, size_t output_count) override {
     ++node_count;
     std::vector<const Fact*> facts;
     for (const Operand* input : inputs) {
-      facts.push_back(&input->fact());
+      facts.push_back(input != nullptr ? &input->fact() : nullptr);
     }
-    return add(infer_outputs(op, facts, 1)[0], evaluate(op, data_of(inputs), 1)[0]);
+    const std::vector<Fact> inferred = infer_outputs(op, facts, output_count);
+    std::vector<Operand*> results;
+    for (const Datum& result : evaluate(op, data_of(inputs), output_count)) {
+      results.push_back(add(inferred[results.size()], result));
+    }
+    return results;
   }
 
   static std::vector<Datum> data_of(const std::vector<Operand*>& operands) {

@@ -1,0 +1,7 @@
+#include "ops/registry.hpp"
+
+namespace edgewise {
+
+std::vector<Op> transformer_operators() { return {}; }
+
+}  // namespace edgewise
