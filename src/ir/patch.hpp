@@ -24,6 +24,8 @@ class Patch : public Builder {
   /// New nodes take the place of `anchor` in the order. Without one they go last.
   explicit Patch(Graph& graph, const Node* anchor = nullptr);
 
+  const Graph& graph() const { return graph_; }
+
   /// Its fact is inferred at once, which fails on a node that cannot run.
   Node* add_node(NodeSpec spec);
   Value* add(const Op& op, std::vector<Value*> inputs);

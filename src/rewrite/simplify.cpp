@@ -4,7 +4,9 @@
 
 namespace edgewise {
 
-Rules cleanup_rules() { return joined({rules::no_op_rules(), rules::constant_rules(), rules::shape_rules()}); }
+Rules cleanup_rules() {
+  return joined({rules::no_op_rules(), rules::control_rules(), rules::constant_rules(), rules::shape_rules()});
+}
 
 Rules simplification_rules() {
   // Transposes move last, so that they never come between the nodes of a pattern that is already whole.

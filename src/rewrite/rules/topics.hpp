@@ -7,6 +7,7 @@
 namespace edgewise::rules {
 
 Rules constant_rules();
+Rules control_rules();
 Rules no_op_rules();
 Rules shape_rules();
 

@@ -25,6 +25,7 @@ struct RuleCase {
 
 /// The tables of the files beside this one.
 std::vector<RuleCase> cleanup_cases();
+std::vector<RuleCase> control_cases();
 std::vector<RuleCase> fusion_cases();
 std::vector<RuleCase> transpose_cases();
 
