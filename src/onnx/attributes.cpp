@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "tensor/packed.hpp"
 
 namespace edgewise {
 namespace {
@@ -16,6 +17,7 @@ FieldValue import_value(const AttributeProto& attribute, TensorLoader& tensors) 
   if (attribute.kind == Kind::kString) return attribute.s;
   if (attribute.kind == Kind::kFloats) return attribute.floats;
   if (attribute.kind == Kind::kInts) return attribute.ints;
+  if (attribute.kind == Kind::kStrings) return attribute.strings;
   if (attribute.kind == Kind::kTensor && !attribute.tensor.empty()) return tensors.load(attribute.tensor.front());
   if (attribute.kind == Kind::kSparseTensor && !attribute.sparse_tensor.empty()) {
     return tensors.load(attribute.sparse_tensor.front());
@@ -49,7 +51,12 @@ Tensor import_constant_node(const NodeProto& node, TensorLoader& tensors) {
 }
 
 TensorProto export_tensor(const Tensor& tensor, std::string name) {
-  return {std::move(name), static_cast<int64_t>(tensor.dtype()), tensor.extents(), SharedBytes{tensor.bytes()}.text()};
+  const auto packed = std::make_shared<const Tensor>(pack_elements(tensor));
+  return {.name = std::move(name),
+          .data_type = static_cast<int64_t>(tensor.dtype()),
+          .dims = tensor.extents(),
+          .raw_data = SharedBytes{packed->bytes()}.text(),
+          .owner = packed};
 }
 
 AttributeProto export_attribute(const Field& field) {
@@ -67,6 +74,9 @@ AttributeProto export_attribute(const Field& field) {
   }
   if (const auto* integers = std::get_if<std::vector<int64_t>>(&field.value)) {
     return {.name = field.name, .kind = Kind::kInts, .ints = *integers};
+  }
+  if (const auto* texts = std::get_if<std::vector<std::string>>(&field.value)) {
+    return {.name = field.name, .kind = Kind::kStrings, .strings = *texts};
   }
   return {.name = field.name, .kind = Kind::kTensor, .tensor = {export_tensor(std::get<Tensor>(field.value), "")}};
 }

@@ -15,7 +15,7 @@ Field import_attribute(const AttributeProto& attribute, TensorLoader& tensors);
 /// The result of a Constant node, whichever attribute holds it.
 Tensor import_constant_node(const NodeProto& node, TensorLoader& tensors);
 
-/// These borrow the bytes of tensors.
+/// These share the bytes of tensors, unless the elements have to be packed.
 AttributeProto export_attribute(const Field& field);
 TensorProto export_tensor(const Tensor& tensor, std::string name);
 

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <deque>
+#include <set>
 #include <tuple>
 #include <unordered_set>
 
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "onnx/attributes.hpp"
 #include "onnx/model.hpp"
 #include "onnx/opset_fit.hpp"
@@ -41,7 +43,8 @@ class ModelTables {
   std::unordered_set<std::string_view> layer_names;  // those of the nodes that are no Q/DQ
   std::vector<TensorProto> initializers;
   std::map<std::string, int64_t> operator_counts;
-  std::deque<NodeWriter> writers;  // they own tensors that the messages borrow
+  std::set<std::string> domains;   // other than ONNX's own
+  std::deque<NodeWriter> writers;  // they keep the addresses of their tensors from being used again
 
  private:
   std::map<std::tuple<const std::byte*, DType, Extents>, std::string> by_storage_;
@@ -174,9 +177,10 @@ class GraphExporter {
     proto.inputs.resize(own_inputs);
   }
 
-  NodeProto& start_node(const std::string& op_type, std::string_view name) {
-    ++tables_.operator_counts[op_type];
-    proto_.nodes.push_back({tables_.node_names.claim(std::string(name)), op_type});
+  NodeProto& start_node(const std::string& domain, const std::string& op_type, std::string_view name) {
+    ++tables_.operator_counts[qualified_name(domain, op_type)];
+    if (!is_default_domain(domain)) tables_.domains.insert(domain);
+    proto_.nodes.push_back({tables_.node_names.claim(std::string(name)), op_type, domain});
     return proto_.nodes.back();
   }
 
@@ -184,7 +188,7 @@ class GraphExporter {
     std::string name(node.sources().name_or(writer.op_type));
     // The Q/DQ nodes that were put around a layer come from it too, but its name is its own.
     if (is_boundary(node) && tables_.layer_names.contains(name)) name += "_" + writer.op_type;
-    NodeProto& proto = start_node(writer.op_type, name);
+    NodeProto& proto = start_node(writer.domain, writer.op_type, name);
     proto.inputs = name_inputs(writer, proto.name);
     proto.outputs = name_results(node, writer.output_count, proto.name);
     for (const Field& field : writer.attributes) {
@@ -198,7 +202,7 @@ class GraphExporter {
       add_node(*node, *writer);
     }
     for (const auto& [value, alias] : aliases_) {
-      NodeProto& identity = start_node("Identity", alias);
+      NodeProto& identity = start_node("", "Identity", alias);
       identity.inputs = {name_of_value(*value)};
       identity.outputs = {alias};
     }
@@ -221,10 +225,33 @@ void check_port_names(const Graph& graph) {
   }
 }
 
-ModelProto export_info(const ModelInfo& info, int opset) {
+int64_t needed_ir_version(const FittedGraph& fitted) {
+  int64_t version = ir_version_for(fitted.opset);
+  const auto admit = [&](const std::vector<Value*>& values) {
+    for (const Value* value : values) {
+      if (value != nullptr) version = std::max(version, ir_version_for(value->dtype()));
+    }
+  };
+  admit(fitted.graph.inputs());
+  admit(fitted.graph.outputs());
+  for_each_node(fitted.graph, [&](const Node& node) {
+    admit(node.inputs());
+    admit(node.outputs());
+  });
+  return version;
+}
+
+std::vector<OpsetProto> export_opsets(const ModelInfo& info, const ModelTables& tables) {
+  std::vector<OpsetProto> opsets = {{"", tables.opset}};
+  for (const std::string& domain : tables.domains) {
+    const auto imported = info.domain_versions.find(domain);
+    opsets.push_back({domain, imported != info.domain_versions.end() ? imported->second : 1});
+  }
+  return opsets;
+}
+
+ModelProto export_info(const ModelInfo& info) {
   ModelProto proto;
-  proto.ir_version = ir_version_for(opset);
-  proto.opsets = {{"", opset}};
   proto.producer = info.producer.empty() ? "edgewise" : info.producer;
   proto.producer_version = info.producer_version;
   proto.domain = info.domain;
@@ -248,11 +275,19 @@ ExportedModel export_onnx(const Model& model, std::optional<int> opset) {
   for_each_node(fitted.graph, [&](const Node& node) {
     if (!is_boundary(node)) tables.layer_names.insert(node.sources().name_or(""));
   });
-  ModelProto proto = export_info(model.info, fitted.opset);
+  ModelProto proto = export_info(model.info);
+  proto.ir_version = needed_ir_version(fitted);
   proto.graph = GraphExporter(fitted.graph, tables).export_main(model.info);
   proto.graph->doc = model.info.graph_doc;
   proto.graph->initializers = std::move(tables.initializers);
+  proto.opsets = export_opsets(model.info, tables);
   return {encode_model(proto), fitted.opset, std::move(tables.operator_counts)};
+}
+
+SavedModel save_onnx(const Model& model, const std::string& path, std::optional<int> opset) {
+  ExportedModel exported = export_onnx(model, opset);
+  write_file(path, exported.bytes);
+  return {std::ssize(exported.bytes), exported.opset, std::move(exported.operator_counts)};
 }
 
 }  // namespace edgewise

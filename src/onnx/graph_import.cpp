@@ -19,9 +19,7 @@ namespace {
 /// Ends the import of a node that needs something whose failure has been recorded already.
 struct AlreadyReported {};
 
-std::string operator_name(const NodeProto& node) {
-  return is_default_domain(node.domain) ? node.op_type : fmt::format("{}.{}", node.domain, node.op_type);
-}
+std::string operator_name(const NodeProto& node) { return qualified_name(node.domain, node.op_type); }
 
 bool is_constant_node(const NodeProto& node) { return is_default_domain(node.domain) && node.op_type == "Constant"; }
 

@@ -31,6 +31,9 @@ ModelInfo read_info(const ModelProto& proto) {
   info.domain = proto.domain;
   info.model_version = proto.model_version;
   info.metadata_props = proto.metadata_props;
+  for (const OpsetProto& opset : proto.opsets) {
+    if (!is_default_domain(opset.domain)) info.domain_versions.emplace(opset.domain, opset.version);
+  }
   for (const ValueInfoProto& output : proto.graph->outputs) {
     info.declared_outputs.push_back({output.name, import_declared_type(output.type)});
   }
@@ -39,9 +42,9 @@ ModelInfo read_info(const ModelProto& proto) {
 
 }  // namespace
 
-Model load_onnx(const std::string& path) { return parse_onnx(map_file(path), path); }
+Model load_onnx(const std::string& path, UnknownOperators unknown) { return parse_onnx(map_file(path), path, unknown); }
 
-Model parse_onnx(SharedBytes bytes, const std::string& path) {
+Model parse_onnx(SharedBytes bytes, const std::string& path, UnknownOperators /*unknown*/) {
   try {
     const ModelProto proto = decode_model(bytes.text());
     if (proto.graph->outputs.empty()) fail("the graph has no outputs; export the model again");

@@ -29,8 +29,11 @@ struct ModelInfo {
   /// inference leaves open. A size without a name is unknown.
   std::vector<Port> declared_outputs;
 
-  /// As the file has them, subgraphs and Constant nodes included.
+  /// As the file has them, subgraphs and Constant nodes included. A call of a local function counts as its nodes.
   std::map<std::string, int64_t> operator_counts;
+
+  /// The versions of the domains other than ONNX's own.
+  std::map<std::string, int64_t> domain_versions;
 };
 
 struct Model {
@@ -38,11 +41,17 @@ struct Model {
   ModelInfo info;
 };
 
+/// What import does with an operator from another domain that Edgewise does not know.
+enum class UnknownOperators {
+  kRefuse,  // for a model that is to run
+  kKeep,    // as an opaque node, which export writes back untouched
+};
+
 /// The weights stay in the mapped file. One error lists every node that cannot be imported, and errors name the file.
-Model load_onnx(const std::string& path);
+Model load_onnx(const std::string& path, UnknownOperators unknown = UnknownOperators::kRefuse);
 
 /// `path` is for messages and for finding external data.
-Model parse_onnx(SharedBytes bytes, const std::string& path);
+Model parse_onnx(SharedBytes bytes, const std::string& path, UnknownOperators unknown = UnknownOperators::kRefuse);
 
 struct ExportedModel {
   std::string bytes;
@@ -53,5 +62,16 @@ struct ExportedModel {
 /// Without `opset`, keeps the model's own, and raises it only for a node that cannot be spelled in older operators.
 /// With one, such a node is an error. Equal models give equal bytes.
 ExportedModel export_onnx(const Model& model, std::optional<int> opset = std::nullopt);
+
+struct SavedModel {
+  int64_t file_bytes = 0;  // with the external data
+  int opset = 0;
+  std::map<std::string, int64_t> operator_counts;
+  std::optional<std::string> data_path = std::nullopt;  // of the external data, if there is any
+};
+
+/// Exports to a file, whole or not at all, without a second copy of the weights in memory. Those of a model that would
+/// pass 2 GB go beside it, into `path` + ".data".
+SavedModel save_onnx(const Model& model, const std::string& path, std::optional<int> opset = std::nullopt);
 
 }  // namespace edgewise

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,7 +10,7 @@
 #include <vector>
 
 // ONNX's messages as plain structs, with the field numbers of onnx.proto. Nothing in them has been validated, and their
-// views borrow from the file or from the tensors being written.
+// views borrow from the file.
 
 namespace edgewise {
 
@@ -47,6 +48,7 @@ struct TensorProto {
   Entries external_data;
   bool is_external = false;
   bool is_segment = false;
+  std::shared_ptr<const void> owner;  // of `raw_data`, in a tensor that is being written
 };
 
 struct SparseTensorProto {
@@ -93,6 +95,7 @@ struct AttributeProto {
     kG = 6,
     kFloatList = 7,
     kIntList = 8,
+    kStringList = 9,
     kType = 20,
     kRefAttrName = 21,
     kSparse = 22,
@@ -106,6 +109,7 @@ struct AttributeProto {
     kGraph = 5,
     kFloats = 6,
     kInts = 7,
+    kStrings = 8,
     kSparseTensor = 11,
   };
 
@@ -116,6 +120,7 @@ struct AttributeProto {
   std::string s;
   std::vector<float> floats;
   std::vector<int64_t> ints;
+  std::vector<std::string> strings;
   std::vector<TensorProto> tensor;  // these three hold one or none
   std::vector<SparseTensorProto> sparse_tensor;
   std::vector<GraphProto> graph;

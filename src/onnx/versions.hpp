@@ -2,7 +2,10 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
+
+#include "tensor/dtype.hpp"
 
 namespace edgewise {
 
@@ -24,6 +27,21 @@ constexpr int64_t ir_version_for(int opset) {
   return static_cast<int64_t>(version);
 }
 
+/// The oldest that has this element type.
+constexpr int64_t ir_version_for(DType dtype) {
+  if (dtype >= DType::kUint2) return 13;
+  if (dtype >= DType::kFloat8E8m0) return 12;
+  if (dtype >= DType::kFloat4E2m1) return 11;
+  if (dtype >= DType::kUint4) return 10;
+  if (dtype >= DType::kFloat8E4m3fn) return 9;
+  return 4;
+}
+
 constexpr bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
+
+/// "Conv", or "com.microsoft.Gelu".
+inline std::string qualified_name(const std::string& domain, const std::string& op_type) {
+  return is_default_domain(domain) ? op_type : domain + "." + op_type;
+}
 
 }  // namespace edgewise

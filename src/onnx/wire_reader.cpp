@@ -246,6 +246,9 @@ std::optional<AttributeProto::Kind> read_attribute_value(pbf_reader& field, Attr
     case sized(AttributeProto::kIntList):
       append_integers(read_run(field), attribute.ints);
       return Kind::kInts;
+    case sized(AttributeProto::kStringList):
+      attribute.strings.push_back(field.get_string());
+      return Kind::kStrings;
     case sized(AttributeProto::kSparse):
       read_sparse_tensor(field.get_message(), sole(attribute.sparse_tensor));
       return Kind::kSparseTensor;

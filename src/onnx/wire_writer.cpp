@@ -74,6 +74,9 @@ void write_attribute(pbf_writer message, const AttributeProto& attribute) {
   for (const int64_t value : attribute.ints) {
     message.add_int64(AttributeProto::kIntList, value);
   }
+  for (const std::string& value : attribute.strings) {
+    message.add_string(AttributeProto::kStringList, value);
+  }
   message.add_int64(AttributeProto::kType, static_cast<int64_t>(attribute.kind));
 }
 
