@@ -154,18 +154,19 @@ CommandSpec compile_command() {
 CommandSpec run_command() {
   const Flag top = {"--top", "K", "Print the K best classes of each sample, with their scores.",
                     [](Text text, Arguments& to) { to.top = parse_integer(text, 1, kMostSamples); }};
-  return {Command::kRun,
-          "run",
-          "MODEL|ENGINE",
-          "Run on data, and print or save the outputs",
-          "A model runs as it is written: nothing more is quantized. Without --top, each output is summarised.",
-          {{"Options",
-            {input_flag("What to run on. Only a model without inputs does without."),
-             output_flag("OUT.npz", "Save the outputs by name. Several samples are stacked along axis 0."), top,
-             kScores, kThreads, kIsa, kReference}},
-           image_flags(),
-           shape_flags()},
-          {"run resnet18.engine --input cat.jpg --top 5", "run model.onnx --input inputs.npz -o outputs.npz"}};
+  return {
+      Command::kRun,
+      "run",
+      "MODEL|ENGINE",
+      "Run on data, and print or save the outputs",
+      "A model runs as it is written: nothing more is quantized. Without --top, each output is summarised.",
+      {{"Options",
+        {input_flag("What to run on. Only a model without inputs does without."),
+         output_flag("OUT.npz", "Save the outputs, or as output_K.pb with FOLDER/. Samples are stacked along axis 0."),
+         top, kScores, kThreads, kIsa, kReference}},
+       image_flags(),
+       shape_flags()},
+      {"run resnet18.engine --input cat.jpg --top 5", "run model.onnx --input inputs.npz -o outputs.npz"}};
 }
 
 CommandSpec bench_command() {

@@ -1,36 +1,17 @@
 #include <algorithm>
 #include <mutex>
 
-#include <unistd.h>
-
 #include "base/arithmetic.hpp"
 #include "base/file.hpp"
-#include "base/text.hpp"
 #include "data/in_file.hpp"
 #include "data/npy.hpp"
 #include "data/npz.hpp"
 #include "data/sources.hpp"
 #include "data/stacking.hpp"
-#include "data/tensor_proto.hpp"
+#include "data/test_data.hpp"
 
 namespace edgewise {
 namespace {
-
-std::string quoted_list(std::vector<std::string> names) {
-  constexpr size_t kMostNames = 12;
-  for (std::string& name : names) {
-    name = fmt::format("'{}'", name);
-  }
-  return names.empty() ? "nothing" : join_some(names, kMostNames);
-}
-
-std::vector<std::string> names_of(std::span<const Port> inputs) {
-  std::vector<std::string> names;
-  for (const Port& input : inputs) {
-    names.push_back(input.name);
-  }
-  return names;
-}
 
 std::vector<StoredArray> arrays_of_npz(const NpzFile& file, std::span<const Port> inputs) {
   const std::vector<std::string>& keys = file.keys();
@@ -42,7 +23,7 @@ std::vector<StoredArray> arrays_of_npz(const NpzFile& file, std::span<const Port
       fail(
           "there is no array for the input '{}': the file holds {}, and the model takes {}; key each array by its "
           "input's name",
-          input.name, quoted_list(keys), quoted_list(names_of(inputs)));
+          input.name, quoted_list(keys), quoted_names(inputs));
     }
     arrays.push_back(file.open(key - keys.begin()));
   }
@@ -57,41 +38,15 @@ std::vector<StoredArray> arrays_of_file(const SharedBytes& contents, std::span<c
         "'random'");
   }
   if (inputs.size() != 1) {
-    fail("a .npy holds one array, but the model takes {}; give a .npz keyed by input name",
-         quoted_list(names_of(inputs)));
+    fail("a .npy holds one array, but the model takes {}; give a .npz keyed by input name", quoted_names(inputs));
   }
   return {open_npy(contents)};
 }
 
-std::string tensor_path(const std::string& folder, size_t index) {
-  return fmt::format("{}/input_{}.pb", folder, index);
-}
-
-bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
-
-/// The tensors go by name if every input has one of its name, and otherwise by number.
 std::vector<StoredArray> arrays_of_test_data(const std::string& folder, std::span<const Port> inputs) {
-  std::vector<NamedTensor> tensors;
-  while (exists(tensor_path(folder, tensors.size()))) {
-    const std::string path = tensor_path(folder, tensors.size());
-    const SharedBytes contents = map_file(path);
-    tensors.push_back(in_file(path, [&] { return decode_tensor_proto(contents); }));
-  }
   std::vector<StoredArray> arrays;
-  for (const Port& input : inputs) {
-    const auto is_named = [&](const NamedTensor& tensor) { return tensor.name == input.name; };
-    const auto named = std::find_if(tensors.begin(), tensors.end(), is_named);
-    if (named != tensors.end()) arrays.push_back(StoredArray::of(named->tensor));
-  }
-  if (arrays.size() == inputs.size()) return arrays;
-
-  if (tensors.size() != inputs.size()) {
-    fail("'{}' holds {}, but the model takes {}; give an input_K.pb for each", folder,
-         count_of(std::ssize(tensors), "input tensor"), quoted_list(names_of(inputs)));
-  }
-  arrays.clear();
-  for (const NamedTensor& tensor : tensors) {
-    arrays.push_back(StoredArray::of(tensor.tensor));
+  for (const Datum& value : read_test_inputs(folder, inputs)) {
+    arrays.push_back(StoredArray::of(value.tensor()));
   }
   return arrays;
 }
@@ -130,7 +85,7 @@ class ArrayDataset final : public Dataset {
   }
 
   std::vector<StoredArray> arrays_of(const std::string& path) const {
-    if (exists(tensor_path(path, 0))) return arrays_of_test_data(path, inputs_);
+    if (is_test_data_set(path)) return arrays_of_test_data(path, inputs_);
     const SharedBytes contents = map_file(path);
     return in_file(path, [&] { return arrays_of_file(contents, inputs_); });
   }

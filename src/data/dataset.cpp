@@ -10,6 +10,7 @@
 #include "data/image_input.hpp"
 #include "data/in_file.hpp"
 #include "data/sources.hpp"
+#include "data/test_data.hpp"
 
 namespace edgewise {
 namespace {
@@ -58,8 +59,6 @@ struct Listing {
   std::vector<SourceFile> images;
   std::vector<SourceFile> arrays;
 };
-
-bool is_test_data_set(const fs::path& folder) { return fs::exists(folder / "input_0.pb"); }
 
 std::string lower_case_extension(const fs::path& path) {
   std::string extension = path.extension().string();
@@ -111,6 +110,21 @@ Listing list_source(const std::string& source) {
   return listing;
 }
 
+/// Whether the samples must be read as they stand, because an input takes something other than a tensor.
+bool needs_test_data(const Listing& listing, std::span<const Port> inputs) {
+  const auto is_folder = [](const SourceFile& file) { return is_test_data_set(file.path); };
+  const bool is_test_data =
+      listing.images.empty() && std::all_of(listing.arrays.begin(), listing.arrays.end(), is_folder);
+  for (const Port& input : inputs) {
+    if (!input.type.is_tensor() && is_test_data) return true;
+    if (input.type.is_sequence) {
+      fail("the input '{}' takes {}, but arrays and images can only feed tensors; give a test_data_set_N folder",
+           input.name, input.type.to_string());
+    }
+  }
+  return false;
+}
+
 std::unique_ptr<Dataset> open_files(const std::string& source, std::span<const Port> inputs,
                                     const DatasetOptions& options) {
   if (!fs::exists(source)) fail("there is no file or folder '{}'; give arrays, images or 'random'", source);
@@ -119,6 +133,7 @@ std::unique_ptr<Dataset> open_files(const std::string& source, std::span<const P
   if (listing.images.empty() && listing.arrays.empty()) {
     fail("the folder '{}' holds no .jpg, .jpeg, .png, .npy, .npz or input_0.pb files", source);
   }
+  if (needs_test_data(listing, inputs)) return open_test_data(std::move(listing.arrays), inputs);
   if (listing.images.empty()) return open_arrays(std::move(listing.arrays), inputs, options.split_batch);
   if (!listing.arrays.empty()) {
     fail("the folder '{}' holds both images ('{}') and arrays ('{}'); keep one kind in it", source,
@@ -145,17 +160,44 @@ std::optional<Shape> preferred_shape(const Port& input, const DatasetOptions& op
   return shape;
 }
 
+std::vector<Datum> Dataset::data(int64_t index) const {
+  const std::vector<Tensor> tensors = sample(index);
+  return {tensors.begin(), tensors.end()};
+}
+
+std::vector<Tensor> tensors_of(const std::vector<Datum>& values, std::span<const Port> inputs) {
+  std::vector<Tensor> tensors;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!values[i].is_tensor()) {
+      fail("the input '{}' takes {}, but this command feeds only tensors", inputs[i].name, inputs[i].type.to_string());
+    }
+    tensors.push_back(values[i].tensor());
+  }
+  return tensors;
+}
+
+std::string quoted_list(std::vector<std::string> names) {
+  constexpr size_t kMostNames = 12;
+  for (std::string& name : names) {
+    name = fmt::format("'{}'", name);
+  }
+  return names.empty() ? "nothing" : join_some(names, kMostNames);
+}
+
+std::string quoted_names(std::span<const Port> inputs) {
+  std::vector<std::string> names;
+  for (const Port& input : inputs) {
+    names.push_back(input.name);
+  }
+  return quoted_list(std::move(names));
+}
+
 void check_index(const Dataset& dataset, int64_t index) {
   if (index < 0 || index >= dataset.size()) fail_internal("there is no sample {} among {}", index, dataset.size());
 }
 
 std::unique_ptr<Dataset> open_dataset(const std::string& source, std::span<const Port> inputs,
                                       const DatasetOptions& options) {
-  for (const Port& input : inputs) {
-    if (input.type.is_sequence) {
-      fail("the input '{}' takes {}, but data can only feed tensors", input.name, input.type.to_string());
-    }
-  }
   if (source == "random" || (source.empty() && inputs.empty())) return open_random(inputs, options);
   try {
     return open_files(source, inputs, options);

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "tensor/datum.hpp"
 #include "tensor/preprocessing.hpp"
-#include "tensor/tensor.hpp"
 
 namespace edgewise {
 
@@ -34,6 +34,9 @@ class Dataset {
 
   /// One tensor for each input, in the inputs' order and types. It is loaded on demand.
   virtual std::vector<Tensor> sample(int64_t index) const = 0;
+
+  /// The same for any model, including one that takes sequences or empty optionals.
+  virtual std::vector<Datum> data(int64_t index) const;
 
   /// The file's path relative to the folder, or "file[i]" for one of several samples in a file.
   virtual std::string name(int64_t index) const = 0;

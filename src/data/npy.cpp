@@ -140,7 +140,10 @@ StoredArray open_npy(const SharedBytes& contents) {
   return open_npy(contents.text().substr(0, kNpyHeadSize), contents.bytes.size(), reader_of(contents));
 }
 
+bool fits_npy(DType dtype) { return dtype <= DType::kBfloat16; }
+
 std::string encode_npy(const Tensor& tensor) {
+  if (!fits_npy(tensor.dtype())) fail("NumPy's files cannot hold {}", name_of(tensor.dtype()));
   if (tensor.dtype() == DType::kBfloat16) return encode_npy(tensor.cast(DType::kFloat32));
   std::string dictionary = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
                                        size_of(tensor.dtype()) == 1 ? '|' : '<', type_code(tensor.dtype()),

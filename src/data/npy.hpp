@@ -16,6 +16,9 @@ bool is_npy(std::string_view contents);
 StoredArray open_npy(std::string_view head, size_t size, RangeReader read);
 StoredArray open_npy(const SharedBytes& contents);
 
+/// False for the floats of 8 bits, and for all narrower types.
+bool fits_npy(DType dtype);
+
 /// NumPy has no bfloat16, so that is widened to float32.
 std::string encode_npy(const Tensor& tensor);
 

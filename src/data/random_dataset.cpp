@@ -9,6 +9,7 @@ namespace edgewise {
 namespace {
 
 constexpr int64_t kDefaultSize = 64;
+constexpr int kSequenceLength = 3;
 
 using SymbolSizes = std::map<std::string, int64_t>;
 
@@ -100,25 +101,37 @@ Tensor draw(const Recipe& recipe, Random& random) {
   return draft.finish().cast(recipe.dtype);
 }
 
+Datum draw_sequence(const Recipe& recipe, Random& random) {
+  Datum::Sequence sequence{recipe.dtype, {}};
+  for (int i = 0; i < kSequenceLength; ++i) {
+    sequence.items.push_back(draw(recipe, random));
+  }
+  return sequence;
+}
+
 class RandomDataset final : public Dataset {
  public:
-  RandomDataset(std::vector<Recipe> recipes, int64_t size) : recipes_(std::move(recipes)), size_(size) {}
+  RandomDataset(std::span<const Port> inputs, std::vector<Recipe> recipes, int64_t size)
+      : inputs_(inputs.begin(), inputs.end()), recipes_(std::move(recipes)), size_(size) {}
 
   int64_t size() const override { return size_; }
 
-  std::vector<Tensor> sample(int64_t index) const override {
+  std::vector<Tensor> sample(int64_t index) const override { return tensors_of(data(index), inputs_); }
+
+  std::vector<Datum> data(int64_t index) const override {
     check_index(*this, index);
     Random random(Random(index).bits());
-    std::vector<Tensor> tensors;
-    for (const Recipe& recipe : recipes_) {
-      tensors.push_back(draw(recipe, random));
+    std::vector<Datum> values;
+    for (size_t i = 0; i < recipes_.size(); ++i) {
+      values.push_back(inputs_[i].type.is_sequence ? draw_sequence(recipes_[i], random) : draw(recipes_[i], random));
     }
-    return tensors;
+    return values;
   }
 
   std::string name(int64_t index) const override { return fmt::format("random[{}]", index); }
 
  private:
+  std::vector<Port> inputs_;
   std::vector<Recipe> recipes_;
   int64_t size_;
 };
@@ -133,7 +146,7 @@ std::unique_ptr<Dataset> open_random(std::span<const Port> inputs, const Dataset
   for (const Port& input : inputs) {
     recipes.push_back(choose_recipe(input, symbols, options, inputs.size() == 1));
   }
-  return std::make_unique<RandomDataset>(std::move(recipes), inputs.empty() ? 1 : options.random_samples);
+  return std::make_unique<RandomDataset>(inputs, std::move(recipes), inputs.empty() ? 1 : options.random_samples);
 }
 
 }  // namespace edgewise

@@ -51,9 +51,9 @@ class DatasetRunner : public TappedRunner {
     context.watch_taps([&](const std::string& label, const Tensor& value) { observer(label, value); });
     for (int64_t index = 0; index < count_; ++index) {
       listener_.progress("Calibrating", index, count_);
-      const std::vector<Tensor> sample = data_->sample(index);
+      const std::vector<Datum> sample = data_->data(index);
       try {
-        context.execute(std::vector<Datum>(sample.begin(), sample.end()));
+        context.execute(sample);
       } catch (const Error& error) {
         const std::string_view hint =
             splits_axis_ ? ", split off along axis 0 (if that is no batch, give --shape or --min-shape)" : "";

@@ -42,4 +42,25 @@ void check_output(std::string_view flag, const std::string& path, const std::vec
   check_writable(path);
 }
 
+void check_output_folder(std::string_view flag, const std::string& path,
+                         const std::vector<std::string>& other_folders) {
+  if (path.empty()) fail_usage("{} is empty; give the name of the folder to write", flag);
+  std::error_code error;
+  for (const std::string& other : other_folders) {
+    if (fs::equivalent(path, other, error)) {
+      fail_usage("{} would write into '{}', which this command also uses; give another name", flag, other);
+    }
+  }
+  if (fs::is_directory(path, error)) return;
+  const std::string name = path.substr(0, path.find_last_not_of('/') + 1);
+  if (fs::exists(name, error)) fail_usage("{} must name a folder, but '{}' is a file", flag, name);
+  check_writable(name);
+}
+
+void make_folder(const std::string& path) {
+  std::error_code error;
+  fs::create_directory(path, error);
+  if (error) fail("cannot make the folder '{}': {}", path, error.message());
+}
+
 }  // namespace edgewise

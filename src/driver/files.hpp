@@ -20,4 +20,10 @@ ModelOrEngine load_model_or_engine(const std::string& path);
 /// Fails when `path`, which `flag` gave, cannot be written, or is one of `other_files` under any name.
 void check_output(std::string_view flag, const std::string& path, const std::vector<std::string>& other_files);
 
+/// The same for a folder to write into. It need not exist yet, but the folder above it must.
+void check_output_folder(std::string_view flag, const std::string& path, const std::vector<std::string>& other_folders);
+
+/// Does nothing when it exists.
+void make_folder(const std::string& path);
+
 }  // namespace edgewise

@@ -11,7 +11,7 @@ namespace edgewise {
 
 struct RunOptions {
   std::string input = {};                            // a source for open_dataset
-  std::optional<std::string> output = std::nullopt;  // a .npz to write, keyed by output name
+  std::optional<std::string> output = std::nullopt;  // a .npz keyed by output name, or FOLDER/ for output_K.pb
   int64_t top = 0;                                   // how many classes to rank for each sample
   std::string scores = {};                           // the output to rank, as for find_scores
 };
@@ -40,5 +40,8 @@ RunReport run_samples(Runner& runner, const RunOptions& options);
 /// The results of several runs as one array: joined along axis 0 where that is a batch of 1, and otherwise stacked
 /// along a new axis 0. Fails unless their shapes agree.
 Tensor stack_results(std::span<const Tensor> results);
+
+/// A tensor itself, the items of a sequence, or none.
+std::span<const Tensor> tensors_in(const Datum& datum);
 
 }  // namespace edgewise

@@ -99,9 +99,21 @@ std::vector<Tensor> Runner::run(const std::vector<Tensor>& inputs) {
 }
 
 std::vector<Tensor> Runner::run(const Dataset& data, int64_t index) {
-  const std::vector<Tensor> sample = data.sample(index);
+  std::vector<Tensor> tensors;
+  for (const Datum& result : run_data(data, index)) {
+    tensors.push_back(result.tensor());
+  }
+  return tensors;
+}
+
+std::vector<Datum> Runner::run_data(std::span<const Datum> inputs) {
+  return graph_ ? interpret(*graph_, inputs) : run_context(*context_, inputs, outputs_.size());
+}
+
+std::vector<Datum> Runner::run_data(const Dataset& data, int64_t index) {
+  const std::vector<Datum> sample = data.data(index);
   try {
-    return run(sample);
+    return run_data(sample);
   } catch (const Error& error) {
     throw error.within(fmt::format("running on '{}'", data.name(index)));
   }
@@ -119,6 +131,15 @@ Context& Runner::context() {
 std::string_view Runner::instruction_set() const {
   expect_engine();
   return executable_->instruction_set();
+}
+
+std::vector<Datum> run_context(Context& context, std::span<const Datum> inputs, size_t output_count) {
+  context.execute(inputs);
+  std::vector<Datum> outputs;
+  for (size_t i = 0; i < output_count; ++i) {
+    outputs.push_back(context.output(i));
+  }
+  return outputs;
 }
 
 }  // namespace edgewise

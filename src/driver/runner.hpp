@@ -48,6 +48,10 @@ class Runner {
   /// The same, with the sample's name in any error.
   std::vector<Tensor> run(const Dataset& data, int64_t index);
 
+  /// These serve every model, including one that takes or gives sequences or optionals.
+  std::vector<Datum> run_data(std::span<const Datum> inputs);
+  std::vector<Datum> run_data(const Dataset& data, int64_t index);
+
   /// These fail on the reference interpreter, which has neither.
   Context& context();
   std::string_view instruction_set() const;
@@ -67,5 +71,8 @@ class Runner {
   std::shared_ptr<const Executable> executable_;
   std::optional<Context> context_;
 };
+
+/// Runs once, and returns copies of the first `output_count` outputs.
+std::vector<Datum> run_context(Context& context, std::span<const Datum> inputs, size_t output_count);
 
 }  // namespace edgewise
