@@ -17,7 +17,7 @@ namespace {
 
 using Kind = Binary::Kind;
 
-enum class Family { kArithmetic, kComparison, kLogic, kVariadic };
+enum class Family { kArithmetic, kBitwise, kComparison, kLogic, kVariadic };
 
 /// Stands for the opset that first allows a type, where none does.
 constexpr int kNever = NodeWriter::kNoOpset;
@@ -33,17 +33,21 @@ struct Description {
 
 /// In the order of Kind.
 constexpr std::array<Description, kBinaryKinds> kDescriptions = {{
-    {"Add", Family::kArithmetic, 1, 6, 14, 13},         {"And", Family::kLogic, 1, kNever, kNever, kNever},
-    {"Div", Family::kArithmetic, 1, 6, 14, 13},         {"Equal", Family::kComparison, 1, 1, 11, 13},
-    {"Greater", Family::kComparison, 1, 9, 9, 13},      {"GreaterOrEqual", Family::kComparison, 12, 12, 12, 16},
-    {"Less", Family::kComparison, 1, 9, 9, 13},         {"LessOrEqual", Family::kComparison, 12, 12, 12, 16},
-    {"Max", Family::kVariadic, 1, 12, 12, 13},          {"Mean", Family::kVariadic, 1, kNever, kNever, 13},
-    {"Min", Family::kVariadic, 1, 12, 12, 13},          {"Mod", Family::kArithmetic, 10, 10, 10, 13},
-    {"Mul", Family::kArithmetic, 1, 6, 14, 13},         {"Or", Family::kLogic, 1, kNever, kNever, kNever},
-    {"Pow", Family::kArithmetic, 1, 12, kNever, 13},    {"PRelu", Family::kArithmetic, 1, 9, kNever, 16},
-    {"Sub", Family::kArithmetic, 1, 6, 14, 13},         {"Sum", Family::kVariadic, 1, kNever, kNever, 13},
+    {"Add", Family::kArithmetic, 1, 6, 14, 13},          {"And", Family::kLogic, 1, kNever, kNever, kNever},
+    {"BitShift", Family::kBitwise, 11, 11, 11, kNever},  {"BitwiseAnd", Family::kBitwise, 18, 18, 18, kNever},
+    {"BitwiseOr", Family::kBitwise, 18, 18, 18, kNever}, {"BitwiseXor", Family::kBitwise, 18, 18, 18, kNever},
+    {"Div", Family::kArithmetic, 1, 6, 14, 13},          {"Equal", Family::kComparison, 1, 1, 11, 13},
+    {"Greater", Family::kComparison, 1, 9, 9, 13},       {"GreaterOrEqual", Family::kComparison, 12, 12, 12, 16},
+    {"Less", Family::kComparison, 1, 9, 9, 13},          {"LessOrEqual", Family::kComparison, 12, 12, 12, 16},
+    {"Max", Family::kVariadic, 1, 12, 12, 13},           {"Mean", Family::kVariadic, 1, kNever, kNever, 13},
+    {"Min", Family::kVariadic, 1, 12, 12, 13},           {"Mod", Family::kArithmetic, 10, 10, 10, 13},
+    {"Mul", Family::kArithmetic, 1, 6, 14, 13},          {"Or", Family::kLogic, 1, kNever, kNever, kNever},
+    {"Pow", Family::kArithmetic, 1, 12, kNever, 13},     {"PRelu", Family::kArithmetic, 1, 9, kNever, 16},
+    {"Sub", Family::kArithmetic, 1, 6, 14, 13},          {"Sum", Family::kVariadic, 1, kNever, kNever, 13},
     {"Xor", Family::kLogic, 1, kNever, kNever, kNever},
 }};
+
+constexpr std::array<std::string_view, 2> kDirectionNames = {"LEFT", "RIGHT"};
 
 const Description& describe(Kind kind) { return kDescriptions.at(static_cast<size_t>(kind)); }
 
@@ -53,6 +57,8 @@ int first_opset_for(Kind kind, DType dtype) {
   if (dtype == DType::kUnknown) return description.since_opset;
   if (dtype == DType::kBool) return description.family == Family::kLogic || kind == Kind::kEqual ? 1 : kNever;
   if (description.family == Family::kLogic) return kNever;
+  if (description.family == Family::kBitwise && is_float(dtype)) return kNever;
+  if (kind == Kind::kBitShift && is_signed(dtype)) return kNever;
   if (dtype == DType::kBfloat16) return description.bfloat16_since;
   if (kind == Kind::kEqual && dtype != DType::kInt32 && dtype != DType::kInt64) return 11;
   if (is_float(dtype)) return description.since_opset;
@@ -142,6 +148,7 @@ std::string_view Binary::name() const { return describe(kind).name; }
 
 void Binary::fields(Fields& field) {
   if (kind == Kind::kMod) field("fmod", fmod);
+  if (kind == Kind::kBitShift) field("direction", direction, kDirectionNames);
 }
 
 Traits Binary::traits() const {
@@ -179,6 +186,7 @@ void Binary::eval(Evaluation& node) const {
 
 void Binary::read(NodeReader& node) {
   ignore_consumed_inputs(node);
+  if (kind == Kind::kBitShift && !node.take("direction")) fail("the attribute 'direction' is missing");
   if (node.opset >= 7 || describe(kind).family == Family::kVariadic) return;
   if (kind == Kind::kPRelu) {
     // A list of slopes had one for each channel.
@@ -196,6 +204,7 @@ void Binary::write(NodeWriter& node) const {
   const DType dtype = input_type(node, 0).dtype;
   node.require_opset(first_opset_for(kind, dtype));
   if (describe(kind).family == Family::kVariadic && may_broadcast(node)) node.require_opset(8);
+  if (kind == Kind::kBitShift) node.set("direction", std::string(kDirectionNames[static_cast<size_t>(direction)]));
   if (kind == Kind::kPow) {
     const DType exponent = input_type(node, 1).dtype;
     if (exponent != dtype && exponent != DType::kUnknown && dtype != DType::kUnknown) node.require_opset(12);

@@ -9,6 +9,10 @@ struct Binary {
   enum class Kind {
     kAdd,
     kAnd,
+    kBitShift,
+    kBitwiseAnd,
+    kBitwiseOr,
+    kBitwiseXor,
     kDiv,
     kEqual,
     kGreater,
@@ -28,8 +32,11 @@ struct Binary {
     kXor,
   };
 
+  enum class Direction { kLeft, kRight };
+
   Kind kind = Kind::kAdd;
-  bool fmod = false;  // Mod takes the sign of the dividend
+  bool fmod = false;                       // Mod takes the sign of the dividend
+  Direction direction = Direction::kLeft;  // of BitShift
 
   std::string_view name() const;
   void fields(Fields& field);

@@ -1,6 +1,7 @@
 #include "ops/elementwise/binary_math.hpp"
 
 #include <cmath>
+#include <limits>
 
 #include "base/error.hpp"
 
@@ -36,6 +37,11 @@ int64_t power(int64_t base, int64_t exponent, bool is_unsigned) {
     base = wrapping_multiply(base, base);
   }
   return result;
+}
+
+uint64_t shifted(uint64_t bits, uint64_t places, Binary::Direction direction) {
+  if (places >= std::numeric_limits<uint64_t>::digits) return 0;
+  return direction == Binary::Direction::kLeft ? bits << places : bits >> places;
 }
 
 std::optional<Dim> provably_less(const Dim& a, const Dim& b) {
@@ -91,7 +97,10 @@ int64_t combine_integers(const Binary& op, int64_t a, int64_t b, bool is_unsigne
     case Kind::kAdd:
       return static_cast<int64_t>(a_bits + b_bits);
     case Kind::kAnd:
+    case Kind::kBitwiseAnd:
       return a & b;
+    case Kind::kBitShift:
+      return static_cast<int64_t>(shifted(a_bits, b_bits, op.direction));
     case Kind::kDiv:
       return divide(a, b, is_unsigned);
     case Kind::kEqual:
@@ -112,6 +121,7 @@ int64_t combine_integers(const Binary& op, int64_t a, int64_t b, bool is_unsigne
       return modulo(a, b, is_unsigned, op.fmod);
     case Kind::kMul:
       return wrapping_multiply(a, b);
+    case Kind::kBitwiseOr:
     case Kind::kOr:
       return a | b;
     case Kind::kPow:
@@ -120,6 +130,7 @@ int64_t combine_integers(const Binary& op, int64_t a, int64_t b, bool is_unsigne
       return a < 0 && !is_unsigned ? wrapping_multiply(a, b) : a;
     case Kind::kSub:
       return static_cast<int64_t>(a_bits - b_bits);
+    case Kind::kBitwiseXor:
     case Kind::kXor:
       return a ^ b;
     default:

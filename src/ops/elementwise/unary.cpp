@@ -1,15 +1,15 @@
 #include "ops/elementwise/unary.hpp"
 
-#include <algorithm>
 #include <array>
-#include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "base/error.hpp"
-#include "ops/elementwise/binary.hpp"
 #include "ops/elementwise/symbolic.hpp"
+#include "ops/elementwise/unary_math.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/movement/old_opsets.hpp"
+#include "ops/term.hpp"
 
 namespace edgewise::ops {
 namespace {
@@ -27,8 +27,17 @@ struct Description {
 /// In the order of Kind.
 constexpr std::array<Description, kUnaryKinds> kDescriptions = {{
     {"Abs", 1, 13},
+    {"Acos", 7, 22},
+    {"Acosh", 9, 22},
+    {"Asin", 7, 22},
+    {"Asinh", 9, 22},
+    {"Atan", 7, 22},
+    {"Atanh", 9, 22},
+    {"BitwiseNot", 18, 18},
     {"Ceil", 1, 13},
+    {"Celu", 12, NodeWriter::kNoOpset, 1},
     {"Cos", 7, 22},
+    {"Cosh", 9, 22},
     {"Elu", 1, 22, 1},
     {"Erf", 9, 13},
     {"Exp", 1, 13},
@@ -36,6 +45,8 @@ constexpr std::array<Description, kUnaryKinds> kDescriptions = {{
     {"Gelu", 20, 20},
     {"HardSigmoid", 1, 22, 0.2F, 0.5F},
     {"HardSwish", 14, 22, 1.0F / 6, 0.5F},
+    {"IsInf", 10, 20},
+    {"IsNaN", 9, 13},
     {"LeakyRelu", 1, 16, 0.01F},
     {"Log", 1, 13},
     {"Mish", 18, 22},
@@ -45,139 +56,56 @@ constexpr std::array<Description, kUnaryKinds> kDescriptions = {{
     {"Relu", 1, 13},
     {"Round", 11, 22},
     {"Selu", 1, 22, 1.67326319F, 1.05070102F},
+    {"Shrink", 9, NodeWriter::kNoOpset, 0.5F},
     {"Sigmoid", 1, 13},
     {"Sign", 9, 13},
     {"Sin", 7, 22},
+    {"Sinh", 9, 22},
     {"Softplus", 1, 22},
+    {"Softsign", 1, 22},
     {"Sqrt", 1, 13},
     {"Swish", 24, 24, 1},
+    {"Tan", 7, 22},
     {"Tanh", 1, 13},
+    {"ThresholdedRelu", 10, 22, 1},
 }};
-
-constexpr double kGeluTanhScale = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-constexpr double kGeluTanhCubic = 0.044715;
 
 const Description& describe(Kind kind) { return kDescriptions.at(static_cast<size_t>(kind)); }
 
 bool accepts(Kind kind, DType dtype) {
   if (kind == Kind::kNot) return dtype == DType::kBool;
-  if (kind == Kind::kAbs || kind == Kind::kSign) return dtype != DType::kBool;
+  if (kind == Kind::kBitwiseNot) return is_integer(dtype);
+  if (kind == Kind::kAbs || kind == Kind::kShrink || kind == Kind::kSign) return dtype != DType::kBool;
   if (kind == Kind::kNeg || kind == Kind::kRelu) return is_signed(dtype);
   return is_float(dtype);
 }
 
-double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
-
-double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
-
-double gelu(double x, bool approximate) {
-  if (approximate) return 0.5 * x * (1 + std::tanh(kGeluTanhScale * (x + kGeluTanhCubic * x * x * x)));
-  return 0.5 * x * std::erfc(-x / std::numbers::sqrt2);
-}
-
-double apply_to_float(const Unary& op, double x) {
-  switch (op.kind) {
-    case Kind::kAbs:
-      return std::abs(x);
-    case Kind::kCeil:
-      return std::ceil(x);
-    case Kind::kCos:
-      return std::cos(x);
-    case Kind::kElu:
-      return x < 0 ? op.alpha * std::expm1(x) : x;
-    case Kind::kErf:
-      return std::erf(x);
-    case Kind::kExp:
-      return std::exp(x);
-    case Kind::kFloor:
-      return std::floor(x);
-    case Kind::kGelu:
-      return gelu(x, op.approximate);
-    case Kind::kHardSigmoid:
-      return std::clamp(op.alpha * x + op.beta, 0.0, 1.0);
-    case Kind::kHardSwish:
-      return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
-    case Kind::kLeakyRelu:
-      return x < 0 ? op.alpha * x : x;
-    case Kind::kLog:
-      return std::log(x);
-    case Kind::kMish:
-      return x * std::tanh(softplus(x));
-    case Kind::kNeg:
-      return -x;
-    case Kind::kReciprocal:
-      return 1 / x;
-    case Kind::kRelu:
-      return x < 0 ? 0 : x;
-    case Kind::kRound:
-      return std::nearbyint(x);
-    case Kind::kSelu:
-      return op.beta * (x < 0 ? op.alpha * std::expm1(x) : x);
-    case Kind::kSigmoid:
-      return sigmoid(x);
-    case Kind::kSign:
-      return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x);
-    case Kind::kSin:
-      return std::sin(x);
-    case Kind::kSoftplus:
-      return softplus(x);
-    case Kind::kSqrt:
-      return std::sqrt(x);
-    case Kind::kSwish:
-      return x * sigmoid(op.alpha * x);
-    case Kind::kTanh:
-      return std::tanh(x);
-    case Kind::kNot:
-      break;
-  }
-  fail_internal("{} ran on floats", op.name());
-}
-
-int64_t apply_to_integer(Kind kind, int64_t x, bool is_signed_type) {
-  const bool negative = is_signed_type && x < 0;
-  const auto negated = static_cast<int64_t>(0 - static_cast<uint64_t>(x));
-  switch (kind) {
-    case Kind::kAbs:
-      return negative ? negated : x;
-    case Kind::kNeg:
-      return negated;
-    case Kind::kNot:
-      return x == 0 ? 1 : 0;
-    case Kind::kRelu:
-      return negative ? 0 : x;
-    case Kind::kSign:
-      return negative ? -1 : static_cast<int64_t>(x != 0);
-    default:
-      fail_internal("{} ran on integers", describe(kind).name);
-  }
-}
-
-/// Writes formulas in the older operators.
-class Formula {
- public:
-  explicit Formula(Builder& builder) : builder_(builder) {}
-
-  Operand* call(Kind kind, Operand* x) const { return builder_.build(Unary::of(kind), {x}); }
-  Operand* call(Binary::Kind kind, Operand* a, Operand* b) const { return builder_.build(Binary{kind}, {a, b}); }
-  Operand* call(Binary::Kind kind, Operand* a, double b) const { return call(kind, a, builder_.scalar(b, *a)); }
-
- private:
-  Builder& builder_;
-};
+bool is_test(Kind kind) { return kind == Kind::kIsInf || kind == Kind::kIsNaN; }
 
 /// In the order that PyTorch writes it, which other tools recognise.
-Operand* spell_gelu(const Formula& formula, Operand* x, bool approximate) {
-  using Arithmetic = Binary::Kind;
-  Operand* gate = nullptr;
-  if (approximate) {
-    Operand* cubic = formula.call(Arithmetic::kMul, formula.call(Arithmetic::kPow, x, 3.0), kGeluTanhCubic);
-    Operand* sum = formula.call(Arithmetic::kAdd, x, cubic);
-    gate = formula.call(Kind::kTanh, formula.call(Arithmetic::kMul, sum, kGeluTanhScale));
-  } else {
-    gate = formula.call(Kind::kErf, formula.call(Arithmetic::kDiv, x, std::numbers::sqrt2));
-  }
-  Operand* doubled = formula.call(Arithmetic::kMul, x, formula.call(Arithmetic::kAdd, gate, 1.0));
-  return formula.call(Arithmetic::kMul, doubled, 0.5);
+Term spell_gelu(const Term& x, bool approximate) {
+  if (!approximate) return x * ((x / std::numbers::sqrt2).apply(Kind::kErf) + 1) * 0.5;
+  const Term sum = x + x.apply(Binary::Kind::kPow, x.number(3)) * kGeluTanhCubic;
+  return x * ((sum * kGeluTanhScale).apply(Kind::kTanh) + 1) * 0.5;
+}
+
+Term is_above(const Term& x, double bound) { return x.apply(Binary::Kind::kGreater, x.number(bound)); }
+Term is_below(const Term& x, double bound) { return x.apply(Binary::Kind::kLess, x.number(bound)); }
+
+Term spell_is_inf(const Unary& op, const Term& x) {
+  const double largest =
+      x->dtype() == DType::kFloat64 ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max();
+  if (op.detect_negative) return op.detect_positive ? is_above(x.apply(Kind::kAbs), largest) : is_below(x, -largest);
+  return is_above(x, op.detect_positive ? largest : std::numeric_limits<double>::infinity());
+}
+
+/// Only NaN is neither above -1 nor below 1.
+Term spell_is_nan(const Term& x) { return is_above(x, -1).apply(Binary::Kind::kOr, is_below(x, 1)).apply(Kind::kNot); }
+
+std::vector<Operand*> expand_for_integers(Kind kind, Builder& builder, const Term& x) {
+  if (kind == Kind::kRelu) return {x.apply(Binary::Kind::kMax, x.number(0))};
+  if (kind != Kind::kBitwiseNot) return {};
+  return {Term(builder, builder.constant(Tensor::scalar(int64_t{-1}).cast(x->dtype()))) - x};
 }
 
 }  // namespace
@@ -187,11 +115,18 @@ Unary Unary::of(Kind kind) { return {kind, describe(kind).alpha, describe(kind).
 std::string_view Unary::name() const { return describe(kind).name; }
 
 void Unary::fields(Fields& field) {
-  if (kind == Kind::kElu || kind == Kind::kLeakyRelu || kind == Kind::kSwish) {
+  if (kind == Kind::kCelu || kind == Kind::kElu || kind == Kind::kLeakyRelu || kind == Kind::kSwish ||
+      kind == Kind::kThresholdedRelu) {
     field("alpha", alpha);
   } else if (kind == Kind::kHardSigmoid || kind == Kind::kSelu) {
     field("alpha", alpha);
     field(kind == Kind::kSelu ? "gamma" : "beta", beta);
+  } else if (kind == Kind::kShrink) {
+    field("bias", beta);
+    field("lambd", alpha);
+  } else if (kind == Kind::kIsInf) {
+    field("detect_negative", detect_negative);
+    field("detect_positive", detect_positive);
   } else if (kind == Kind::kGelu) {
     enum class Approximation { kNone, kTanh };
     static constexpr std::array<std::string_view, 2> kNames = {"none", "tanh"};
@@ -205,6 +140,7 @@ Traits Unary::traits() const { return {.since_opset = describe(kind).since_opset
 
 void Unary::infer(Inference& node) const {
   if (!accepts(kind, node.dtype(0))) fail("{} is not defined for {}", name(), name_of(node.dtype(0)));
+  if (is_test(kind)) node.set_dtype(DType::kBool);
   node.set_shape(node.shape(0));
   if (kind == Kind::kNeg) {
     propagate_elements(node, 1, [](std::span<const Dim> operands) { return std::optional(0 - operands[0]); });
@@ -223,7 +159,7 @@ void Unary::eval(Evaluation& node) const {
   const bool is_signed_type = is_signed(input.dtype());
   std::vector<int64_t> values = input.to_integers();
   for (int64_t& value : values) {
-    value = apply_to_integer(kind, value, is_signed_type);
+    value = apply_to_integer(*this, value, is_signed_type);
   }
   node.set_integers(values);
 }
@@ -239,30 +175,39 @@ void Unary::read(NodeReader& node) {
 
 void Unary::write(NodeWriter& node) const {
   bfloat16_needs(node, describe(kind).bfloat16_since);
-  if (kind == Kind::kRelu && is_integer(input_type(node, 0).dtype)) node.require_opset(14);
+  const DType dtype = input_type(node, 0).dtype;
+  if (kind == Kind::kRelu && is_integer(dtype)) node.require_opset(14);
+  if (kind == Kind::kCelu && is_float(dtype) && dtype != DType::kFloat32) node.require_opset(NodeWriter::kNoOpset);
+  if (kind == Kind::kIsInf && dtype == DType::kFloat16) node.require_opset(20);
+  if (is_test(kind) && is_float(dtype) && size_of(dtype) == 1) node.require_opset(20);
 }
 
 std::vector<Operand*> Unary::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
-  Operand* x = inputs[0];
+  const Term x(builder, inputs[0]);
+  if (is_integer(x->dtype())) return expand_for_integers(kind, builder, x);
   if (!is_float(x->dtype())) return {};
-  const Formula formula(builder);
-  Operand* gate = nullptr;
+  if (is_test(kind) && is_small_float(x->dtype())) return {x.cast(DType::kFloat32).apply(*this)};
   switch (kind) {
+    case Kind::kCelu:
+      if (alpha <= 0) return {};
+      return {alpha == 1 ? x.apply(Kind::kElu) : (x / alpha).apply(Kind::kElu) * alpha};
     case Kind::kGelu:
-      return {spell_gelu(formula, x, approximate)};
+      return {spell_gelu(x, approximate)};
     case Kind::kHardSwish:
-      gate = builder.build(Unary{Kind::kHardSigmoid, describe(kind).alpha, describe(kind).beta}, {x});
-      break;
+      return {x * x.apply(Unary{Kind::kHardSigmoid, describe(kind).alpha, describe(kind).beta})};
+    case Kind::kIsInf:
+      return {spell_is_inf(*this, x)};
+    case Kind::kIsNaN:
+      return {spell_is_nan(x)};
     case Kind::kMish:
-      gate = formula.call(Kind::kTanh, formula.call(Kind::kSoftplus, x));
-      break;
+      return {x * x.apply(Kind::kSoftplus).apply(Kind::kTanh)};
     case Kind::kSwish:
-      gate = formula.call(Kind::kSigmoid, alpha == 1 ? x : formula.call(Binary::Kind::kMul, x, alpha));
-      break;
+      return {x * (alpha == 1 ? x : x * alpha).apply(Kind::kSigmoid)};
+    case Kind::kThresholdedRelu:
+      return {is_above(x, alpha).select(x, x.number(0))};
     default:
       return {};
   }
-  return {formula.call(Binary::Kind::kMul, x, gate)};
 }
 
 }  // namespace edgewise::ops

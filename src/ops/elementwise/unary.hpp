@@ -8,8 +8,17 @@ namespace edgewise::ops {
 struct Unary {
   enum class Kind {
     kAbs,
+    kAcos,
+    kAcosh,
+    kAsin,
+    kAsinh,
+    kAtan,
+    kAtanh,
+    kBitwiseNot,
     kCeil,
+    kCelu,
     kCos,
+    kCosh,
     kElu,
     kErf,
     kExp,
@@ -17,6 +26,8 @@ struct Unary {
     kGelu,
     kHardSigmoid,
     kHardSwish,
+    kIsInf,
+    kIsNaN,
     kLeakyRelu,
     kLog,
     kMish,
@@ -26,19 +37,26 @@ struct Unary {
     kRelu,
     kRound,
     kSelu,
+    kShrink,
     kSigmoid,
     kSign,
     kSin,
+    kSinh,
     kSoftplus,
+    kSoftsign,
     kSqrt,
     kSwish,
+    kTan,
     kTanh,
+    kThresholdedRelu,
   };
 
   Kind kind = Kind::kRelu;
-  float alpha = 0;
-  float beta = 0;            // Selu's gamma too
-  bool approximate = false;  // Gelu through tanh
+  float alpha = 0;              // Shrink's lambd too
+  float beta = 0;               // Selu's gamma and Shrink's bias too
+  bool approximate = false;     // Gelu through tanh
+  bool detect_negative = true;  // the infinities that IsInf looks for
+  bool detect_positive = true;
 
   /// With ONNX's default parameters. Swish is SiLU.
   static Unary of(Kind kind);
@@ -53,6 +71,6 @@ struct Unary {
   std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
 };
 
-inline constexpr size_t kUnaryKinds = static_cast<size_t>(Unary::Kind::kTanh) + 1;
+inline constexpr size_t kUnaryKinds = static_cast<size_t>(Unary::Kind::kThresholdedRelu) + 1;
 
 }  // namespace edgewise::ops
