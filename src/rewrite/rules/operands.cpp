@@ -16,6 +16,22 @@ std::optional<size_t> constant_side(const Node* node) {
   return std::nullopt;
 }
 
+/// The axes of `longer` that are not in `shorter`, if they all have the size 1.
+std::optional<std::vector<int64_t>> further_unit_axes(const Shape& longer, const Shape& shorter) {
+  std::vector<int64_t> axes;
+  size_t matched = 0;
+  for (size_t axis = 0; axis < longer.size(); ++axis) {
+    if (matched < shorter.size() && longer[axis] == shorter[matched]) {
+      ++matched;
+    } else if (longer[axis] == 1) {
+      axes.push_back(static_cast<int64_t>(axis));
+    } else {
+      return std::nullopt;
+    }
+  }
+  return matched == shorter.size() ? std::optional(axes) : std::nullopt;
+}
+
 }  // namespace
 
 const Node* private_producer(const Value* value) {
@@ -66,8 +82,14 @@ std::optional<std::vector<int64_t>> constant_target(const Shape* from, const Sha
 
 Value* reshaped(Patch& patch, Value* value, const Shape& to) {
   if (value->shape() != nullptr && *value->shape() == to) return value;
-  const std::optional<std::vector<int64_t>> target = constant_target(value->shape(), to);
-  return target ? patch.add(ops::Reshape{}, {value, patch.constant(Tensor::list(*target))}) : nullptr;
+  const auto add = [&](const Op& op, const std::vector<int64_t>& steering) {
+    return patch.add(op, {value, patch.constant(Tensor::list(steering))});
+  };
+  if (const auto target = constant_target(value->shape(), to)) return add(ops::Reshape{}, *target);
+  if (value->shape() == nullptr) return nullptr;
+  if (const auto axes = further_unit_axes(to, *value->shape())) return add(ops::Unsqueeze{}, *axes);
+  if (const auto axes = further_unit_axes(*value->shape(), to)) return add(ops::Squeeze{}, *axes);
+  return nullptr;
 }
 
 std::optional<double> scalar_beside(const Value* constant, const Value* other) {

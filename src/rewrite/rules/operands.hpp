@@ -29,7 +29,7 @@ bool is_reshaping(const Node* node);
 /// A Reshape target that turns `from`, which is null for an unknown rank, into `to` whatever the open sizes are.
 std::optional<std::vector<int64_t>> constant_target(const Shape* from, const Shape& to);
 
-/// `value` in the shape `to`, by one Reshape or none. Null where no constant target says it.
+/// `value` in the shape `to`, by one node or none. Null where no constant says it.
 Value* reshaped(Patch& patch, Value* value, const Shape& to);
 
 /// The number in `constant`, if it has one element and broadcasting it adds no axis to `other`.

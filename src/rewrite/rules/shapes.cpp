@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "ops/movement/concat.hpp"
 #include "ops/movement/expand.hpp"
+#include "ops/movement/gather.hpp"
+#include "ops/shape/shape_of.hpp"
 #include "rewrite/rules/operands.hpp"
 #include "rewrite/rules/topics.hpp"
 
@@ -75,6 +78,61 @@ Outcome reuse_shape(const Node& node, Patch& patch) {
   return Outcome::no_match();
 }
 
+/// One size, taken out as a scalar and made a list again.
+Outcome unsqueeze_into_gather(const Node& node, Patch& patch) {
+  const Node* gather = is_reshaping(&node) ? produced_by<ops::Gather>(node.input(0)) : nullptr;
+  const Tensor* index = gather != nullptr ? gather->constant_input(1) : nullptr;
+  const bool is_list_of_one =
+      node.outputs().size() == 1 && node.output()->shape() != nullptr && *node.output()->shape() == Shape{1};
+  if (index == nullptr || index->rank() != 0 || !is_list_of_one) return Outcome::no_match();
+  Value* result = patch.add(gather->op(), {gather->input(0), patch.constant(index->reshaped({1}))});
+  return same_shape(result, node.output()) ? replace_by(node, result, patch) : Outcome::no_match();
+}
+
+/// The whole shape of an input, if a node takes it already.
+Value* existing_shape_of(const Value& input) {
+  for (const Use& use : input.uses().first(std::min(input.uses().size(), kMostSearched))) {
+    if (use.node != nullptr && use.node->op() == Op(ops::ShapeOf{})) return use.node->output();
+  }
+  return nullptr;
+}
+
+/// Where each of `wanted` is in `shape`, if all are.
+std::optional<std::vector<int64_t>> positions_in(const Shape& shape, const Shape& wanted) {
+  std::vector<int64_t> positions;
+  for (const Dim& size : wanted) {
+    const auto found = std::find(shape.begin(), shape.end(), size);
+    if (found == shape.end()) return std::nullopt;
+    positions.push_back(found - shape.begin());
+  }
+  return positions;
+}
+
+/// Every layer of a transformer asks its own input for the batch and the length. Asked of the model's input, all those
+/// chains are duplicates.
+Outcome sizes_from_input(const Node& node, Patch& patch) {
+  if (node.outputs().size() != 1 || node.op().traits().has_effect) return Outcome::no_match();
+  const Fact& wanted = node.output()->fact();
+  if (!wanted.elements || wanted.type.dtype != DType::kInt64) return Outcome::no_match();
+  if (node.op().is<ops::ShapeOf>() && node.input(0)->is_input()) return Outcome::no_match();
+  const std::vector<Value*>& inputs = patch.graph().inputs();
+  for (Value* input : std::span(inputs).first(std::min(inputs.size(), kMostSearched))) {
+    if (!input->type().is_tensor() || input->shape() == nullptr) continue;
+    const std::optional<std::vector<int64_t>> positions = positions_in(*input->shape(), *wanted.elements);
+    if (!positions) continue;
+    Value* sizes = existing_shape_of(*input);
+    if (sizes != nullptr && node.input(0) == sizes && !node.op().is<ops::Concat>()) return Outcome::no_match();
+    if (sizes == nullptr) {
+      // A new Shape node must take the place of an old one.
+      if (privately_produced_by<ops::ShapeOf>(node.input(0)) == nullptr) continue;
+      sizes = patch.add(ops::ShapeOf{}, {input});
+    }
+    const Tensor indices = Tensor::of(extents_of(*wanted.type.shape), *positions);
+    return replace_by(node, patch.add(ops::Gather{}, {sizes, patch.constant(indices)}), patch);
+  }
+  return Outcome::no_match();
+}
+
 Outcome merge_views(const Node& node, Patch& patch) {
   if (!is_reshaping(&node) || node.output()->shape() == nullptr) return Outcome::no_match();
   const Node* inner = node.input(0)->producer();
@@ -93,6 +151,8 @@ Rules shape_rules() {
       {"fold-reshape-target", Exactness::kBitExact, fold_reshape_target},
       {"fold-expand-target", Exactness::kBitExact, fold_expand_target},
       {"reuse-shape", Exactness::kBitExact, reuse_shape},
+      {"sizes-from-input", Exactness::kBitExact, sizes_from_input},
+      {"unsqueeze-into-gather", Exactness::kBitExact, unsqueeze_into_gather},
   };
 }
 

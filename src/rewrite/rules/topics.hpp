@@ -12,7 +12,10 @@ Rules no_op_rules();
 Rules shape_rules();
 
 Rules activation_rules();
+Rules broadcast_rules();
 Rules layer_norm_rules();
+Rules pair_rules();
+Rules slice_rules();
 Rules weight_rules();
 Rules window_rules();
 Rules pixel_shuffle_rules();

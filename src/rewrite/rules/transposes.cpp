@@ -44,8 +44,7 @@ bool interpolates_leading_axes(const Node& node) {
 }
 
 bool may_become(const Node& node, const Node& moved, Audience audience) {
-  if (audience == Audience::kOnnx)
-    return needed_opset(moved) <= needed_opset(node) && !interpolates_leading_axes(moved);
+  if (audience == Audience::kOnnx) return is_portable_move(node, moved);
   // A form that ONNX lacks is one that the back end chose.
   return needed_opset(node) != NodeWriter::kNoOpset || needed_opset(moved) == NodeWriter::kNoOpset;
 }
@@ -94,6 +93,40 @@ Outcome transpose_into_view(const Node& node, Patch& patch) {
   if (!is_pair || node.output()->shape() == nullptr) return Outcome::no_match();
   Value* result = reshaped(patch, inner->input(0), *node.output()->shape());
   return result != nullptr ? replace_by(node, result, patch) : Outcome::no_match();
+}
+
+/// For a reshaping that only merges neighbouring axes: the axes of `from` that make each axis of `to`.
+std::optional<std::vector<Permutation>> merged_axes(const Shape& from, const Shape& to) {
+  std::vector<Permutation> groups;
+  size_t next = 0;
+  for (const Dim& size : to) {
+    Permutation& group = groups.emplace_back();
+    Dim merged = 1;
+    while (next < from.size() && (merged != size || from[next] == 1)) {
+      merged = merged * from[next];
+      group.push_back(static_cast<int64_t>(next++));
+    }
+    if (merged != size) return std::nullopt;
+  }
+  return next == from.size() ? std::optional(groups) : std::nullopt;
+}
+
+/// Axes that are merged only to be transposed, and then parted again.
+Outcome transpose_between_views(const Node& node, Patch& patch) {
+  const Node* transpose = is_reshaping(&node) ? private_producer(node.input(0)) : nullptr;
+  const std::optional<Permutation> permutation = permutation_of(transpose);
+  const Node* view = permutation ? transpose->input(0)->producer() : nullptr;
+  if (!is_reshaping(view)) return Outcome::no_match();
+  const Shape* source = view->input(0)->shape();
+  const Shape* merged = view->output()->shape();
+  const auto groups = source != nullptr && merged != nullptr ? merged_axes(*source, *merged) : std::nullopt;
+  if (!groups || node.output()->shape() == nullptr) return Outcome::no_match();
+  Permutation whole;
+  for (const Permutation& group : permute(*groups, *permutation)) {
+    whole.insert(whole.end(), group.begin(), group.end());
+  }
+  if (permute(*source, whole) != *node.output()->shape()) return Outcome::no_match();
+  return replace_by(node, transposed(patch, view->input(0), whole), patch);
 }
 
 /// Whether the transposes before `node` go away in the layout `permutation`, at least as many as appear after it.
@@ -194,6 +227,7 @@ Rules rules_for() {
       {"merge-transposes", Exactness::kBitExact, merge_transposes},
       {"transpose-into-gemm", Exactness::kBitExact, transpose_into_gemm},
       {"transpose-into-view", Exactness::kBitExact, transpose_into_view},
+      {"transpose-between-views", Exactness::kBitExact, transpose_between_views},
       // A reduction adds in another order in another layout.
       {"hoist-transpose", Exactness::kReassociating,
        [](const Node& node, Patch& patch) { return hoist_transpose(node, patch, kAudience); }},
@@ -209,6 +243,10 @@ Rules portable_transpose_rules() { return rules_for<Audience::kOnnx>(); }
 }  // namespace edgewise::rules
 
 namespace edgewise {
+
+bool is_portable_move(const Node& node, const Node& moved) {
+  return rules::needed_opset(moved) <= rules::needed_opset(node) && !rules::interpolates_leading_axes(moved);
+}
 
 Rules transpose_rules() { return rules::rules_for<rules::Audience::kBackEnd>(); }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/movement/transpose.hpp"
 #include "ops/nn/conv.hpp"
 #include "ops/nn/conv_transpose.hpp"
 #include "ops/nn/matmul.hpp"
@@ -152,6 +153,48 @@ Outcome input_scale_into_conv(const Node& node, Patch& patch) {
   return replace_by(node, patch.add(node.op(), {step->x, new_weights, node.input(2)}), patch);
 }
 
+/// How many nodes a factor may rise through in search of weights.
+constexpr int kMostFactorLevels = 8;
+
+/// Null unless `value` is a constant that nothing else reads, so that the model does not grow.
+Value* scaled_constant(const Value* value, double factor, Patch& patch) {
+  if (value->constant() == nullptr || value->uses().size() != 1) return nullptr;
+  const Tensor result = scaled(*value->constant(), factor);
+  return is_finite(result) ? patch.constant(result, value->name()) : nullptr;
+}
+
+/// `value` times `factor`, by a copy of the nodes that compute it from other constants. Null where there are none.
+Value* scaled_at_source(const Value* value, double factor, int levels, Patch& patch) {
+  const Node* node = levels > 0 && value->uses().size() == 1 ? value->producer() : nullptr;
+  if (node == nullptr) return scaled_constant(value, factor, patch);
+  std::vector<Value*> inputs = node->inputs();
+  const auto scale_input = [&](size_t index) {
+    Value* result = scaled_at_source(inputs[index], factor, levels - 1, patch);
+    if (result != nullptr) inputs[index] = result;
+    return result != nullptr;
+  };
+  bool is_scaled = false;
+  if (node->op().is<ops::MatMul>()) {
+    is_scaled = scale_input(1) || scale_input(0);
+  } else if (node->op().is<ops::Gemm>() || node->op().is<ops::Conv>()) {
+    is_scaled = scale_input(1) && (node->input(2) == nullptr || scale_input(2));
+  } else if (is_kind(node, BinaryKind::kAdd)) {
+    const bool adds_bias = node->constant_input(0) != nullptr || node->constant_input(1) != nullptr;
+    is_scaled = adds_bias && scale_input(0) && scale_input(1);
+  } else if (is_reshaping(node) || node->op().is<ops::Transpose>()) {
+    is_scaled = scale_input(0);
+  }
+  return is_scaled ? patch.add_copy_of(*node, inputs)->output() : nullptr;
+}
+
+/// Attention scales its scores, or its queries and keys, several nodes after the weights that could do it.
+Outcome factor_into_distant_weights(const Node& node, Patch& patch) {
+  const std::optional<AffineStep> step = as_scalar_step(&node);
+  if (!step || step->shift.front() != 0 || is_small_float(node.output()->dtype())) return Outcome::no_match();
+  Value* result = scaled_at_source(step->x, step->scale.front(), kMostFactorLevels, patch);
+  return result != nullptr ? replace_by(node, result, patch) : Outcome::no_match();
+}
+
 bool has_rank(const Value* value, size_t rank) { return value->shape() != nullptr && value->shape()->size() == rank; }
 
 Outcome matmul_add_to_gemm(const Node& node, Patch& patch) {
@@ -198,6 +241,7 @@ Rules weight_rules() {
       {"batch-norm-into-weights", Exactness::kReassociating, batch_norm_into_weights},
       {"arithmetic-into-weights", Exactness::kReassociating, arithmetic_into_weights},
       {"input-scale-into-conv", Exactness::kReassociating, input_scale_into_conv},
+      {"factor-into-distant-weights", Exactness::kReassociating, factor_into_distant_weights},
       {"matmul-add-to-gemm", Exactness::kReassociating, matmul_add_to_gemm},
       {"gemm-factors-into-constants", Exactness::kReassociating, gemm_factors_into_constants},
   };

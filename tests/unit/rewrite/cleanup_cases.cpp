@@ -175,8 +175,8 @@ std::vector<RuleCase> cleanup_cases() {
           y = Squeeze(a, int64[1] {1})
           return y, a)",
        "Unsqueeze"},
-      {"merge-views", "two open sizes move", "x: float32[N, M]",
-       R"(a = Unsqueeze(x, int64[1] {0})
+      {"merge-views", "two open sizes move", "x: float32[N, M, 4]",
+       R"(a = Reshape(x, int64[4] {0, 0, 2, 2})
           y = Unsqueeze(a, int64[1] {0})
           return y)",
        kNearMiss},
