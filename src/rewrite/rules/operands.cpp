@@ -42,16 +42,6 @@ const Tensor* known_content(const Value* value) {
   return value != nullptr && value->fact().constant ? &*value->fact().constant : nullptr;
 }
 
-bool is_all(const Tensor& tensor, double number) {
-  const std::vector<double> values = tensor.to_doubles();
-  return std::all_of(values.begin(), values.end(), [&](double value) { return value == number; });
-}
-
-bool is_finite(const Tensor& tensor) {
-  const std::vector<double> values = tensor.to_doubles();
-  return std::all_of(values.begin(), values.end(), [](double value) { return std::isfinite(value); });
-}
-
 bool is_reshaping(const Node* node) {
   if (node == nullptr || node->outputs().size() != 1 || node->op().is<ops::Dropout>()) return false;
   const Traits traits = node->op().traits();

@@ -6,6 +6,7 @@
 #include "ops/movement/reshape.hpp"
 #include "rewrite/match.hpp"
 #include "rewrite/rule.hpp"
+#include "rewrite/rules/numbers.hpp"
 
 // What the rules of several topics ask of a node's operands.
 
@@ -19,9 +20,6 @@ const Node* private_producer(const Value* value);
 
 /// The content of an input that steers a node. Unlike `Value::constant`, it also sees what a body captures.
 const Tensor* known_content(const Value* value);
-
-bool is_all(const Tensor& tensor, double number);
-bool is_finite(const Tensor& tensor);
 
 /// Whether a node gives input 0 in another shape, and nothing else.
 bool is_reshaping(const Node* node);

@@ -56,23 +56,8 @@ Tensor scaled_weights(const Node& layer, const std::vector<double>& scale) {
   const Tensor& weights = *layer.constant_input(1);
   const Extents& extents = weights.extents();
   const int64_t taps = count_elements(std::span(extents).subspan(2));
-  std::vector<double> values = weights.to_doubles();
-  auto value = values.begin();
-  for (int64_t row = 0; row < extents[0] && !values.empty(); ++row) {
-    for (int64_t column = 0; column < extents[1]; ++column) {
-      const double factor = scale[channel_of(layer, extents, row, column)];
-      value = std::transform(value, value + taps, value, [&](double weight) { return weight * factor; });
-    }
-  }
-  return Tensor::from_doubles(weights.dtype(), extents, values);
-}
-
-Tensor scaled(const Tensor& tensor, double factor) {
-  std::vector<double> values = tensor.to_doubles();
-  for (double& value : values) {
-    value *= factor;
-  }
-  return Tensor::from_doubles(tensor.dtype(), tensor.extents(), values);
+  return scaled(weights, taps,
+                [&](int64_t run) { return scale[channel_of(layer, extents, run / extents[1], run % extents[1])]; });
 }
 
 /// What the layer adds to each channel. Nothing where that is computed, or varies from row to row.
