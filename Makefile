@@ -15,7 +15,7 @@ VENV := .venv/bin
 CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
 .NOTPARALLEL:
-.PHONY: all demo test test-full test-sanitize test-clang test-slow bench lint format clean help configure-tests
+.PHONY: all demo test test-full test-sanitize test-clang test-slow bench bench-import lint format clean help configure-tests
 
 all: ## Build build/bin/edgewise
 	@$(INSTALL) build
@@ -50,6 +50,11 @@ test-slow: all .venv/tests.installed ## Run the end-to-end tests that are marked
 
 bench: all .venv/bench.installed ## Time five models beside ONNX Runtime and OpenVINO
 	$(VENV)/python -m benchmarks.compare_peers $(BENCH_FLAGS)
+
+bench-import: all .venv/bench.installed ## Check real models, and `simplify` beside onnxslim and onnxsim
+	@$(INSTALL) bench
+	$(VENV)/python -m benchmarks.large_graphs
+	$(VENV)/python -m benchmarks.real_models $(BENCH_FLAGS)
 
 lint: configure-tests .venv/lint.installed ## Check formatting, includes, types and clang-tidy's findings
 	@$(INSTALL) lint

@@ -27,6 +27,7 @@ packages_of() {
       unless_on_path clang-format clang-format
       unless_on_path clang-tidy clang-tidy
       ;;
+    bench) [[ -x /usr/bin/time ]] || echo time ;;
     clang) unless_on_path clang++ clang ;;
     make) unless_on_path make make ;;
     python) unless_on_path "$python" python3 ;;
