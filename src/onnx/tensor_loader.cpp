@@ -7,27 +7,18 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "tensor/packed.hpp"
 
 namespace edgewise {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<std::pair<int64_t, std::string_view>, 14> kUnsupportedTypes = {{
+constexpr std::array<std::pair<int64_t, std::string_view>, 4> kUnsupportedTypes = {{
     {0, "undefined"},
     {8, "string"},
     {14, "complex64"},
     {15, "complex128"},
-    {17, "float8e4m3fn"},
-    {18, "float8e4m3fnuz"},
-    {19, "float8e5m2"},
-    {20, "float8e5m2fnuz"},
-    {21, "uint4"},
-    {22, "int4"},
-    {23, "float4e2m1"},
-    {24, "float8e8m0"},
-    {25, "uint2"},
-    {26, "int2"},
 }};
 
 std::optional<std::string> find_entry(const Entries& entries, std::string_view key) {
@@ -64,11 +55,13 @@ std::string locate_external_file(const std::string& model_path, const std::strin
   return file.string();
 }
 
-/// The small float types are stored as their bits.
+/// The small float types are stored as their bits, and types of under 8 bits as packed bytes.
 Tensor from_integer_data(DType dtype, const TensorProto& proto) {
-  const DType stored = is_small_float(dtype) ? DType::kUint16 : dtype;
-  const Tensor tensor = Tensor::from_integers(stored, proto.dims, decode_integers(proto.integer_data));
-  return stored == dtype ? tensor : Tensor::copy_of(dtype, proto.dims, tensor.bytes());
+  const std::vector<int64_t> numbers = decode_integers(proto.integer_data);
+  if (!is_small_float(dtype) && bits_of(dtype) >= 8) return Tensor::from_integers(dtype, proto.dims, numbers);
+  const DType word = size_of(dtype) == 1 ? DType::kUint8 : DType::kUint16;
+  const auto words = std::make_shared<Tensor>(Tensor::from_integers(word, {std::ssize(numbers)}, numbers));
+  return unpack_elements(dtype, proto.dims, {words->bytes(), words});
 }
 
 /// Where each stored element of a sparse tensor goes. Its indices are such positions already, or coordinates.
@@ -132,7 +125,7 @@ Tensor TensorLoader::load(const TensorProto& proto) {
   if (proto.is_segment) fail("it is stored in segments, which is not supported");
   SharedBytes storage;
   if (proto.is_external) {
-    storage = external_bytes(proto.external_data, count_bytes(dtype, proto.dims));
+    storage = external_bytes(proto.external_data, packed_size(dtype, proto.dims));
   } else if (!proto.raw_data.empty()) {
     storage = in_model_file(proto.raw_data);
   } else if (dtype == DType::kFloat32 || dtype == DType::kFloat64) {
@@ -142,7 +135,7 @@ Tensor TensorLoader::load(const TensorProto& proto) {
   }
   // A bool must be 0 or 1 before C++ may read it.
   if (dtype == DType::kBool) return Tensor(DType::kUint8, proto.dims, std::move(storage)).cast(dtype);
-  return {dtype, proto.dims, std::move(storage)};
+  return unpack_elements(dtype, proto.dims, std::move(storage));
 }
 
 Tensor TensorLoader::load(const SparseTensorProto& proto) {

@@ -34,6 +34,9 @@ std::optional<Grid> grid_of(const Node* node) {
   const auto scale = static_cast<float>(scalar_of(node->input(1)).value_or(0));
   const bool is_usable = scale > 0 && std::isnormal(scale) && std::isnormal(1 / scale) && has_known_zero_point(*node);
   if (!is_usable || !ops::is_8_bit(codes) || numbers != DType::kFloat32) return std::nullopt;
+  if (quantizes && node->as<ops::Quantize>()->division_dtype(node->input(1)->dtype()) != DType::kFloat32) {
+    return std::nullopt;
+  }
   return Grid{codes, scale, static_cast<int64_t>(scalar_of(node->input(2)).value_or(0))};
 }
 

@@ -11,7 +11,7 @@
 namespace edgewise {
 namespace {
 
-/// Calls `visit(T{})` with the C++ type of a dtype that has one.
+/// Calls `visit(T{})` with the C++ type that holds the elements of a dtype, where there is one.
 template <class Visit>
 void with_element_type(DType dtype, const Visit& visit) {
   switch (dtype) {
@@ -20,8 +20,12 @@ void with_element_type(DType dtype, const Visit& visit) {
     case DType::kFloat64:
       return visit(double{});
     case DType::kInt8:
+    case DType::kInt4:
+    case DType::kInt2:
       return visit(int8_t{});
     case DType::kUint8:
+    case DType::kUint4:
+    case DType::kUint2:
       return visit(uint8_t{});
     case DType::kInt16:
       return visit(int16_t{});
@@ -56,8 +60,10 @@ std::vector<To> widen(const Tensor& tensor) {
   std::vector<To> result(tensor.count());
   const std::byte* bytes = tensor.bytes().data();
   if (is_small_float(tensor.dtype())) {
+    const bool is_byte = size_of(tensor.dtype()) == 1;
     for (size_t i = 0; i < result.size(); ++i) {
-      result[i] = convert<To>(decode_small_float(reinterpret_cast<const uint16_t*>(bytes)[i], tensor.dtype()));
+      const uint16_t bits = is_byte ? std::to_integer<uint16_t>(bytes[i]) : reinterpret_cast<const uint16_t*>(bytes)[i];
+      result[i] = convert<To>(decode_small_float(bits, tensor.dtype()));
     }
   } else if (tensor.dtype() == DType::kBool) {
     for (size_t i = 0; i < result.size(); ++i) {
@@ -79,13 +85,25 @@ Tensor narrow(DType dtype, Extents extents, std::span<const From> values) {
     fail("the shape {} does not hold {} elements", format_extents(extents), values.size());
   }
   TensorDraft draft(dtype, std::move(extents));
-  if (is_small_float(dtype)) {
+  if (is_small_float(dtype) && size_of(dtype) == 1) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      draft.values<uint8_t>()[i] = static_cast<uint8_t>(encode_small_float(static_cast<double>(values[i]), dtype));
+    }
+  } else if (is_small_float(dtype)) {
     for (size_t i = 0; i < values.size(); ++i) {
       draft.values<uint16_t>()[i] = encode_small_float(static_cast<double>(values[i]), dtype);
     }
   } else if (dtype == DType::kBool) {
     for (size_t i = 0; i < values.size(); ++i) {
       draft.values<uint8_t>()[i] = values[i] != 0 ? 1 : 0;
+    }
+  } else if (is_integer(dtype) && bits_of(dtype) < 8) {
+    // These wrap even when they come from floats, as in ONNX's reference.
+    const IntegerRange range = range_of(dtype);
+    for (size_t i = 0; i < values.size(); ++i) {
+      const int64_t low_bits = convert<int64_t>(values[i]) & (range.highest - range.lowest);
+      draft.values<int8_t>()[i] =
+          static_cast<int8_t>(low_bits > range.highest ? low_bits + 2 * range.lowest : low_bits);
     }
   } else {
     with_element_type(dtype, [&]<class To>(To) {

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "ops/elementwise/cast.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/exchange.hpp"
 #include "ops/inference.hpp"
@@ -17,7 +18,19 @@ constexpr size_t kZeroPoint = 2;
 
 Traits boundary_traits() { return {.inputs = {2, 3}, .since_opset = 10, .quant_role = QuantRole::kBoundary}; }
 
-bool is_code(DType dtype) { return is_integer(dtype) && size_of(dtype) <= 2; }
+bool is_code(DType dtype) {
+  if (is_float(dtype)) return bits_of(dtype) <= 8 && dtype != DType::kFloat8E8m0;
+  return is_integer(dtype) && bits_of(dtype) <= 16;
+}
+
+/// A float type that arithmetic can be done in.
+bool is_computable(DType dtype) { return is_float(dtype) && bits_of(dtype) >= 16; }
+
+double rounded_to(DType dtype, double value) {
+  if (dtype == DType::kFloat64) return value;
+  if (dtype == DType::kFloat32) return static_cast<float>(value);
+  return decode_small_float(encode_small_float(value, dtype), dtype);
+}
 
 /// One scale serves the whole tensor, whatever its rank and whatever `axis` says.
 bool is_per_tensor(const Type& scale) { return scale.shape && product(*scale.shape) == 1; }
@@ -49,8 +62,7 @@ class Parameters {
  public:
   Parameters(const Evaluation& node, int64_t axis, int64_t block_size)
       : scales_(node.input(kScale).to_floats()),
-        zero_points_(node.has(kZeroPoint) ? node.input(kZeroPoint).to_integers()
-                                          : std::vector<int64_t>(scales_.size())),
+        zero_points_(node.has(kZeroPoint) ? node.input(kZeroPoint).to_doubles() : std::vector<double>(scales_.size())),
         block_size_(block_size) {
     if (scales_.size() == 1) return;
     const size_t index = normalize_axis(axis, node.input(0).rank());
@@ -58,7 +70,7 @@ class Parameters {
   }
 
   float scale(int64_t element) const { return scales_[index_of(element)]; }
-  int64_t zero_point(int64_t element) const { return zero_points_[index_of(element)]; }
+  double zero_point(int64_t element) const { return zero_points_[index_of(element)]; }
 
  private:
   int64_t index_of(int64_t element) const {
@@ -71,7 +83,7 @@ class Parameters {
   }
 
   std::vector<float> scales_;
-  std::vector<int64_t> zero_points_;
+  std::vector<double> zero_points_;
   int64_t block_size_;
   std::optional<Lanes> lanes_;  // none for one scale
 };
@@ -80,7 +92,8 @@ DType input_dtype(const NodeWriter& node, size_t index) { return node.inputs[ind
 
 /// Comes last in `write`, as it may put constants in the place of inputs.
 void write_parameters(NodeWriter& node, DType codes) {
-  if (is_code(codes) && size_of(codes) == 2) node.require_opset(21);
+  node.require_opset(bits_of(codes) == 16 ? 21 : first_opset_with(codes));
+  node.require_opset(first_opset_with(input_dtype(node, kScale)));
   if (is_small_float(input_dtype(node, kScale))) node.require_opset(19);
   if (!is_per_tensor(node.inputs[kScale].operand->type())) {
     node.require_opset(13);
@@ -111,39 +124,49 @@ void Quantize::fields(Fields& field) {
   field("axis", axis);
   field("block_size", block_size);
   field("output_dtype", output_dtype);
+  field("precision", precision);
+  field("saturate", saturate);
 }
 
 Traits Quantize::traits() { return boundary_traits(); }
+
+DType Quantize::division_dtype(DType scale) const {
+  if (precision != DType::kUnknown) return precision;
+  return is_computable(scale) && is_small_float(scale) ? scale : DType::kFloat32;
+}
 
 void Quantize::infer(Inference& node) const {
   if (node.dtype(0) != DType::kInt32) node.expect_float(0);
   if (node.dtype(kScale) != DType::kInt32) node.expect_float(kScale);
   if (node.has(kZeroPoint) && output_dtype != DType::kUnknown) node.expect_dtype(kZeroPoint, output_dtype);
   const DType codes = node.has(kZeroPoint) ? node.dtype(kZeroPoint) : code_dtype(output_dtype);
-  if (!is_code(codes)) fail("the codes must be integers of 8 or 16 bits, but are {}", name_of(codes));
+  if (!is_code(codes))
+    fail("the codes must be integers of up to 16 bits or floats of 4 or 8, but are {}", name_of(codes));
+  if (precision != DType::kUnknown && !is_computable(precision)) {
+    fail("'precision' must be a float type of 16 bits or more, but is {}", name_of(precision));
+  }
   node.set_dtype(codes);
   infer_shape(node, axis, block_size);
 }
 
 void Quantize::eval(Evaluation& node) const {
   const Parameters parameters(node, axis, block_size);
-  const IntegerRange range = range_of(node.output_dtype());
-  const std::vector<float> x = node.input(0).to_floats();
-  std::vector<int64_t> codes(x.size());
-  for (int64_t i = 0; i < std::ssize(x); ++i) {
+  const DType division = division_dtype(node.input(kScale).dtype());
+  const DType codes = node.output_dtype();
+  const std::optional<IntegerRange> range = is_integer(codes) ? std::optional(range_of(codes)) : std::nullopt;
+  std::vector<double> values = node.input(0).to_doubles();
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
     // A scale of zero gives an infinity or NaN, which saturate.
-    const float steps = x[i] / parameters.scale(i);
-    codes[i] = round_and_saturate(steps, parameters.zero_point(i), range);
+    const double steps =
+        rounded_to(division, rounded_to(division, values[i]) / rounded_to(division, parameters.scale(i)));
+    const double zero_point = parameters.zero_point(i);
+    if (range) {
+      values[i] = static_cast<double>(round_and_saturate(steps, static_cast<int64_t>(zero_point), *range));
+    } else {
+      values[i] = saturate ? saturate_float8(steps + zero_point, codes) : steps + zero_point;
+    }
   }
-  node.set_integers(codes);
-}
-
-void Quantize::read(NodeReader& node) {
-  node.take("saturate");  // integer codes always do
-  const int64_t precision = as_integer(node.take("precision").value_or(int64_t{0}), "precision");
-  if (precision != 0 && precision != static_cast<int64_t>(DType::kFloat32)) {
-    fail("'precision' asks for element type {}, but only float32 is supported; remove the attribute", precision);
-  }
+  node.set_doubles(values);
 }
 
 void Quantize::write(NodeWriter& node) const {
@@ -160,6 +183,9 @@ void Quantize::write(NodeWriter& node) const {
   }
   if (node.has(kZeroPoint) || codes == DType::kUint8) node.remove("output_dtype");
   node.attribute_needs("output_dtype", 21);
+  if (precision == Quantize{}.division_dtype(input_dtype(node, kScale))) node.remove("precision");
+  node.attribute_needs("precision", 23);
+  if (!is_float(codes)) node.remove("saturate");
   write_parameters(node, codes);
 }
 
@@ -175,24 +201,25 @@ Traits Dequantize::traits() { return boundary_traits(); }
 
 void Dequantize::infer(Inference& node) const {
   if (!is_code(node.dtype(0)) && node.dtype(0) != DType::kInt32) {
-    fail("the codes must be integers of 8 or 16 bits, or int32, but are {}", name_of(node.dtype(0)));
+    fail("the codes must be integers of up to 16 bits, int32, or floats of 4 or 8 bits, but are {}",
+         name_of(node.dtype(0)));
   }
   node.expect_float(kScale);
   if (node.has(kZeroPoint)) node.expect_dtype(kZeroPoint, node.dtype(0));
   const DType result = output_dtype == DType::kUnknown ? node.dtype(kScale) : output_dtype;
-  if (!is_float(result)) fail("'output_dtype' must be a float type, but is {}", name_of(result));
+  if (!is_computable(result))
+    fail("'output_dtype' must be a float type of 16 bits or more, but is {}", name_of(result));
   node.set_dtype(result);
   infer_shape(node, axis, block_size);
 }
 
 void Dequantize::eval(Evaluation& node) const {
   const Parameters parameters(node, axis, block_size);
-  const std::vector<int64_t> codes = node.input(0).to_integers();
-  std::vector<double> y(codes.size());
-  for (int64_t i = 0; i < std::ssize(codes); ++i) {
-    y[i] = static_cast<float>(codes[i] - parameters.zero_point(i)) * parameters.scale(i);
+  std::vector<double> values = node.input(0).to_doubles();
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    values[i] = static_cast<float>(values[i] - parameters.zero_point(i)) * parameters.scale(i);
   }
-  node.set_doubles(y);
+  node.set_doubles(values);
 }
 
 void Dequantize::write(NodeWriter& node) const {

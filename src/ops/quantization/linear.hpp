@@ -9,15 +9,19 @@ struct Quantize {
   int64_t axis = 1;
   int64_t block_size = 0;
   DType output_dtype = DType::kUnknown;
+  DType precision = DType::kUnknown;
+  bool saturate = true;  // for 8-bit floats; other codes always do
 
   static std::string_view name() { return "QuantizeLinear"; }
   void fields(Fields& field);
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
-  static void read(NodeReader& node);
   void write(NodeWriter& node) const;
   bool relayout(Relayout& layout);
+
+  /// The float type in which it divides: `precision`, or else that of the scale.
+  DType division_dtype(DType scale) const;
 };
 
 /// Inputs: codes, scale, zero_point?.

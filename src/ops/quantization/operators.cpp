@@ -1,3 +1,4 @@
+#include "ops/elementwise/cast.hpp"
 #include "ops/quantization/integer.hpp"
 #include "ops/quantization/linear.hpp"
 #include "ops/registry.hpp"
@@ -5,7 +6,7 @@
 namespace edgewise {
 
 std::vector<Op> quantization_operators() {
-  return {ops::ConvInteger{}, ops::Dequantize{}, ops::MatMulInteger{}, ops::Quantize{}};
+  return {ops::BitCast{}, ops::ConvInteger{}, ops::Dequantize{}, ops::MatMulInteger{}, ops::Quantize{}};
 }
 
 }  // namespace edgewise

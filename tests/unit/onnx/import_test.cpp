@@ -181,7 +181,7 @@ TEST(OnnxImport, BrokenGraphsAreRefused) {
       {node("Neg", {"x"}, {"y"}, subgraph("body", output("x"))), "the attribute 'body'"},
       {node("Constant", {}, {"y"}), "one attribute"},
       {node("Constant", {}, {"y"}, attribute("value_string", 3, field(4, "a"))), "string is not supported"},
-      {initializer(tensor("w", 22, {}, field(5, 1))) + node("Neg", {"w"}, {"y"}), "'w': the element type int4"},
+      {initializer(tensor("w", 14, {}, field(5, 1))) + node("Neg", {"w"}, {"y"}), "'w': the element type complex64"},
       {flag + node("If", {"flag"}, {"y"}, subgraph("then_branch", output("x"))), "'else_branch' is missing"},
       {flag + branches("flag", "y", node("Neg", {"x"}, {"n"}, attribute("extra", 2, "")) + output("n"), output("x")),
        "'n': the attribute 'extra'"},

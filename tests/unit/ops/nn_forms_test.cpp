@@ -93,7 +93,7 @@ TEST(NetworkForms, UnsupportedModesAreRefused) {
       {"BatchNormalization", 15, {kMatrix, kOne, kOne, kOne, kOne}, {integer("training_mode", 1)}, "training mode"},
       {"BatchNormalization", 7, {kMatrix, kMatrix, kMatrix, kMatrix, kMatrix}, {integer("spatial", 0)}, "spatial=0"},
       {"MaxPool", 12, {kMatrix}, {integer("channels_last", 1)}, "no attribute"},
-      {"QuantizeLinear", 23, {kMatrix, kOne}, {integer("precision", 10)}, "only float32"},
+      {"QuantizeLinear", 23, {kMatrix, kOne}, {integer("precision", 3)}, "must be a float type"},
   };
   for (const ReadCase& test : cases) {
     expect_bad_input([&] { test.run(); }, test.expected);

@@ -88,7 +88,7 @@ TEST(LinearQuantization, RefusesWhatCannotRun) {
       {inputs, "y = QuantizeLinear(x, float32[2] {1})", "a scale along axis 1"},
       {inputs, "y = QuantizeLinear(x, float32[3] {1}, int8[] {0})", "the zero point"},
       {inputs, "y = QuantizeLinear(x, float32[] {1}, int8[3] {0})", "the zero point"},
-      {inputs, "y = QuantizeLinear(x, float32[] {1}, int32[] {0})", "8 or 16 bits"},
+      {inputs, "y = QuantizeLinear(x, float32[] {1}, int32[] {0})", "up to 16 bits"},
       {inputs, "y = QuantizeLinear(x, float32[2, 3] {1}) {block_size = 2}", "blocks of 2"},
       {inputs, "y = DequantizeLinear(q, float32[3] {1}) {axis = 2}", "axis 2"},
       {inputs, "y = DequantizeLinear(q, float32[] {1}, uint8[] {0})", "must be int8"},
