@@ -35,7 +35,8 @@ DepthwisePlan::DepthwisePlan(const LaunchRequest& request, const ops::Fused& fus
       slot_bytes_(round_up(checked_add(stager_.row_bytes(), kernels::kVectorBytes), kAlignment)) {}
 
 int64_t DepthwisePlan::scratch_bytes() const {
-  return checked_add(taps_bytes_ + sums_bytes_, checked_multiply(reach(window_.y, 1), slot_bytes_));
+  return checked_add(taps_bytes_ + sums_bytes_,
+                     checked_multiply(window_.planes(), checked_multiply(reach(window_.y, 1), slot_bytes_)));
 }
 
 void DepthwisePlan::compute_rows(const StepData& data, const std::byte* weights, int64_t begin, int64_t end,
@@ -46,7 +47,10 @@ void DepthwisePlan::compute_rows(const StepData& data, const std::byte* weights,
   const int64_t slots = reach(y, 1);
   auto* taps = reinterpret_cast<const std::byte**>(scratch);
   std::byte* sums = scratch + taps_bytes_;
-  const auto slot_of = [&](int64_t input_row) { return sums + sums_bytes_ + input_row % slots * slot_bytes_; };
+  const auto slot_of = [&](int64_t plane, int64_t input_row) {
+    return sums + sums_bytes_ + (plane * slots + input_row % slots) * slot_bytes_;
+  };
+  const int64_t planes = window_.planes();
   const int64_t pixel_bytes = channels * stager_.item_size();
   const int64_t tap_count = is_integer_ ? round_up(window_.taps(), 2) : window_.taps();
   kernels::DepthwiseJob job{taps, tap_count, x.stride * pixel_bytes, 0, channels, weights, sums};
@@ -55,16 +59,21 @@ void DepthwisePlan::compute_rows(const StepData& data, const std::byte* weights,
   for (int64_t row = begin; row < end; ++row) {
     const int64_t top = row % y.output * y.stride;
     next_to_stage = top == 0 ? 0 : std::max(next_to_stage, top);
-    for (; next_to_stage < top + slots; ++next_to_stage) {
-      stager_.stage(data.input(ops::kData), row / y.output, next_to_stage, 1, slot_of(next_to_stage));
-    }
-    for (int64_t down = 0; down < y.kernel; ++down) {
-      const std::byte* staged = slot_of(top + down * y.dilation);
-      for (int64_t across = 0; across < x.kernel; ++across) {
-        taps[down * x.kernel + across] = staged + across * x.dilation * pixel_bytes;
+    const std::byte** next_tap = taps;
+    for (int64_t plane = 0; plane < planes; ++plane) {
+      const int64_t image = window_.source(row / y.output, plane);
+      for (int64_t input_row = next_to_stage; input_row < top + slots; ++input_row) {
+        stager_.stage(data.input(ops::kData), image, input_row, 1, slot_of(plane, input_row));
+      }
+      for (int64_t down = 0; down < y.kernel; ++down) {
+        const std::byte* staged = slot_of(plane, top + down * y.dilation);
+        for (int64_t across = 0; across < x.kernel; ++across) {
+          *next_tap++ = staged + across * x.dilation * pixel_bytes;
+        }
       }
     }
-    taps[window_.taps()] = taps[0];  // completes a pair, and meets weights of zero
+    next_to_stage = top + slots;
+    *next_tap = taps[0];  // completes a pair, and meets weights of zero
     for (int64_t first = 0; first < x.output; first += strip_) {
       for (int64_t tap = 0; tap < job.tap_count && first > 0; ++tap) {
         taps[tap] += strip_ * job.pixel_stride;

@@ -5,7 +5,7 @@
 
 namespace edgewise::runtime {
 
-/// A depthwise convolution, row by row through a ring of staged input rows.
+/// A depthwise convolution, row by row through a ring of staged input rows for each plane.
 class DepthwisePlan {
  public:
   DepthwisePlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window);

@@ -45,28 +45,33 @@ DotPlan::DotPlan(const LaunchRequest& request, const ops::Fused& fused, const Im
     : dot_(layout.is_integer ? request.kernels.dot_integers : request.kernels.dot_floats),
       window_(window),
       layout_(layout),
-      reads_in_place_(!layout.is_integer && !needs_padding(window.y) && !needs_padding(window.x)),
+      reads_in_place_(!layout.is_integer && window.outer.empty() && !needs_padding(window.y) &&
+                      !needs_padding(window.x)),
       stager_(request.kernels, window, format_of(request.dtype(ops::kData), fused.input_zero_point),
               reads_in_place_ ? window.x.input : reach(window.x, window.x.output)),
       finisher_(request, fused, layout.is_integer ? kernels::Element::kInt32 : kernels::Element::kFloat,
                 layout.groups * layout.columns),
       staged_(request.threads) {
-  for (int64_t tap = 0; tap < window.taps(); tap += layout.taps_per_run) {
-    const int64_t down = tap / window.x.kernel * window.y.dilation;
-    const int64_t across = tap % window.x.kernel * window.x.dilation;
-    run_offsets_.push_back(checked_multiply(down, stager_.row_bytes()) + across * window.channels * layout.item_size());
-  }
   const auto pixels = static_cast<double>(window.images * window.y.output * window.x.output);
   const double macs = pixels * static_cast<double>(layout.total_bytes()) / static_cast<double>(layout.item_size());
   const int threads = macs < kLeastMacsWorthSharing ? 1 : request.threads;
   cut_into_bands(threads);
   cut_into_blocks(threads);
+
+  plane_bytes_ = checked_multiply(reach(window.y, most_band_rows_), stager_.row_bytes());
+  for (int64_t tap = 0; tap < window.taps(); tap += layout.taps_per_run) {
+    const int64_t plane = checked_multiply(tap / window.plane_taps(), plane_bytes_);
+    const int64_t down = tap % window.plane_taps() / window.x.kernel * window.y.dilation;
+    const int64_t across = tap % window.x.kernel * window.x.dilation;
+    run_offsets_.push_back(
+        checked_add(plane, down * stager_.row_bytes() + across * window.channels * layout.item_size()));
+  }
 }
 
 void DotPlan::cut_into_bands(int threads) {
   const ops::WindowAxis& y = window_.y;
   const int64_t least_rows = ceil_divide(kLeastBandPixels, window_.x.output);
-  const int64_t fitting_rows = (kBandBytes / stager_.row_bytes() - reach(y, 1)) / y.stride + 1;
+  const int64_t fitting_rows = (kBandBytes / window_.planes() / stager_.row_bytes() - reach(y, 1)) / y.stride + 1;
   int64_t count = ceil_divide(y.output, std::max(fitting_rows, least_rows));
   if (threads > 1) {
     // Threads that share out pixels keep their activations apart, but each reads all the weights.
@@ -101,24 +106,30 @@ void DotPlan::cut_into_blocks(int threads) {
 int64_t DotPlan::scratch_bytes() const {
   if (reads_in_place_) return kSumsBytes;
   // A run of an odd number of int16 reads one more, which meets a weight of zero.
-  const int64_t staged = checked_multiply(reach(window_.y, most_band_rows_), stager_.row_bytes());
+  const int64_t staged = checked_multiply(window_.planes(), plane_bytes_);
   return checked_add(staged, kSumsBytes + kernels::kStepBytes);
+}
+
+void DotPlan::stage_plane(const Band& band, int64_t plane, const std::byte* input, std::byte* staged) const {
+  const ops::WindowAxis& y = window_.y;
+  const int64_t image = window_.source(band.image, plane);
+  if (y.stride <= reach(y, 1))
+    return stager_.stage(input, image, band.first_row * y.stride, reach(y, band.rows), staged);
+  for (int64_t row = 0; row < band.rows; ++row) {  // leaves out the rows between windows
+    stager_.stage(input, image, (band.first_row + row) * y.stride, reach(y, 1),
+                  staged + row * y.stride * stager_.row_bytes());
+  }
 }
 
 const std::byte* DotPlan::rows_of(int64_t band, const std::byte* input, std::byte* scratch,
                                   PreparedBand& staged) const {
-  const auto [image, first_row, rows] = bands_[band];
+  const Band& rows = bands_[band];
   const ops::WindowAxis& y = window_.y;
-  if (reads_in_place_) return input + (image * y.input + first_row * y.stride) * stager_.row_bytes();
+  if (reads_in_place_) return input + (rows.image * y.input + rows.first_row * y.stride) * stager_.row_bytes();
   if (staged.band == band) return scratch;
   staged.band = band;
-  if (y.stride <= reach(y, 1)) {
-    stager_.stage(input, image, first_row * y.stride, reach(y, rows), scratch);
-    return scratch;
-  }
-  for (int64_t row = 0; row < rows; ++row) {  // leaves out the rows between windows
-    stager_.stage(input, image, (first_row + row) * y.stride, reach(y, 1),
-                  scratch + row * y.stride * stager_.row_bytes());
+  for (int64_t plane = 0; plane < window_.planes(); ++plane) {
+    stage_plane(rows, plane, input, scratch + plane * plane_bytes_);
   }
   return scratch;
 }

@@ -43,6 +43,7 @@ class DotPlan {
 
   void cut_into_bands(int threads);
   void cut_into_blocks(int threads);
+  void stage_plane(const Band& band, int64_t plane, const std::byte* input, std::byte* staged) const;
   const std::byte* rows_of(int64_t band, const std::byte* input, std::byte* scratch, PreparedBand& staged) const;
   void compute(const StepData& data, const Band& band, const ColumnBlock& block, const std::byte* rows,
                const std::byte* panels, int64_t first_pixel, std::byte* sums) const;
@@ -57,6 +58,7 @@ class DotPlan {
   std::vector<Band> bands_;
   std::vector<ColumnBlock> blocks_;
   int64_t most_band_rows_ = 0;
+  int64_t plane_bytes_ = 0;  // of the staged input of one band
   std::vector<PreparedBand> staged_;
 };
 

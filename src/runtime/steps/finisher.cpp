@@ -3,7 +3,9 @@
 namespace edgewise::runtime {
 namespace {
 
-std::vector<float> repeated(const Tensor* values, float absent, int64_t channels) {
+std::vector<float> repeated(const LaunchRequest& request, size_t input, float absent, int64_t channels) {
+  if (request.is_computed(input)) return {};
+  const Tensor* values = request.constant(input);
   std::vector<float> result(channels * rows_to_merge(channels), absent);
   if (values == nullptr) return result;
   const std::span<const float> given = values->values<float>();
@@ -58,8 +60,8 @@ Finisher::Finisher(const LaunchRequest& request, const ops::Fused& fused, kernel
     : kernels_(&request.kernels),
       job_(finish_job_for(request, fused)),
       channels_(channels),
-      scale_(repeated(request.constant(ops::kScale), 1, channels)),
-      bias_(repeated(request.constant(ops::kBias), 0, channels)) {
+      scale_(repeated(request, ops::kScale, 1, channels)),
+      bias_(repeated(request, ops::kBias, 0, channels)) {
   job_.source_format = {sums};
   job_.residual_stride = job_.output_stride = channels;
 }
@@ -71,13 +73,13 @@ void Finisher::run(const StepData& data, const std::byte* sums, int64_t first_pi
   job.rows = pixels;
   job.columns = job.source_stride = channels;
   job.source = sums;
-  job.scale = scale_.data() + first_channel;
-  job.bias = bias_.data() + first_channel;
+  job.scale = (scale_.empty() ? data.floats(ops::kScale) : scale_.data()) + first_channel;
+  job.bias = (bias_.empty() ? data.floats(ops::kBias) : bias_.data()) + first_channel;
   if (const std::byte* residual = data.input(ops::kResidual)) {
     job.residual = residual + start * kernels::size_of(job.residual_format.element);
   }
   job.output = data.outputs[0] + start * kernels::size_of(job.output_format.element);
-  if (channels == channels_) {
+  if (channels == channels_ && !scale_.empty() && !bias_.empty()) {
     finish_merged(*kernels_, job);
   } else {
     kernels_->finish(job);

@@ -17,7 +17,7 @@ void finish_merged(const kernels::KernelSet& kernels, kernels::FinishJob job);
 /// Turns the sums of a weighted layer into its results, which are [pixels][channels].
 class Finisher {
  public:
-  /// Scale and bias are constant or left out.
+  /// A scale or a bias that is computed has a value for each channel.
   Finisher(const LaunchRequest& request, const ops::Fused& fused, kernels::Element sums, int64_t channels);
 
   /// `sums` is dense: [pixels][channels].
@@ -28,7 +28,7 @@ class Finisher {
   const kernels::KernelSet* kernels_;
   kernels::FinishJob job_;
   int64_t channels_;
-  std::vector<float> scale_;
+  std::vector<float> scale_;  // empty where it is computed, as the bias
   std::vector<float> bias_;
 };
 

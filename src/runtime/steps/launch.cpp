@@ -22,7 +22,7 @@ const Tensor* LaunchRequest::constant(size_t index) const {
 
 bool LaunchRequest::is_constant_from(size_t first) const {
   for (size_t index = first; index < inputs.size(); ++index) {
-    if (has(index) && constant(index) == nullptr) return false;
+    if (is_computed(index)) return false;
   }
   return true;
 }
@@ -41,8 +41,8 @@ std::optional<Launch> plan_launch(const LaunchRequest& request) {
   // Something out of nothing, such as a sum of no terms, is no case for a kernel.
   if (!request.has(0) || (is_empty(request.inputs[0]) && request.as<ops::Concat>() == nullptr)) return std::nullopt;
 
-  for (const auto plan :
-       {plan_conv_layer, plan_matmul_layer, plan_elementwise, plan_copy, plan_pool, plan_reduction, plan_resampling}) {
+  for (const auto plan : {plan_conv_layer, plan_matmul_layer, plan_planar_conv, plan_transposed_conv, plan_recurrence,
+                          plan_elementwise, plan_copy, plan_pool, plan_reduction, plan_resampling}) {
     if (std::optional<Launch> launch = plan(request)) return launch;
   }
   return std::nullopt;

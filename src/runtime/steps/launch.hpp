@@ -60,6 +60,8 @@ struct LaunchRequest {
   /// Null where the input is left out, or may differ from run to run.
   const Tensor* constant(size_t index) const;
 
+  bool is_computed(size_t index) const { return has(index) && constant(index) == nullptr; }
+
   /// Whether every input from `first` on is left out or constant.
   bool is_constant_from(size_t first) const;
 };
@@ -73,6 +75,9 @@ std::optional<Launch> plan_launch(const LaunchRequest& request);
 // One for each file of this folder. Each answers with nothing for an operator that is not its own.
 std::optional<Launch> plan_conv_layer(const LaunchRequest& request);
 std::optional<Launch> plan_matmul_layer(const LaunchRequest& request);
+std::optional<Launch> plan_planar_conv(const LaunchRequest& request);
+std::optional<Launch> plan_transposed_conv(const LaunchRequest& request);
+std::optional<Launch> plan_recurrence(const LaunchRequest& request);
 std::optional<Launch> plan_elementwise(const LaunchRequest& request);
 std::optional<Launch> plan_copy(const LaunchRequest& request);
 std::optional<Launch> plan_pool(const LaunchRequest& request);

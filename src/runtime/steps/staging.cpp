@@ -8,12 +8,41 @@
 namespace edgewise::runtime {
 
 ImageWindow ImageWindow::over(const Extents& extents, const ops::Window& window, std::span<const int64_t> kernel) {
-  const std::vector<ops::WindowAxis> axes = window.resolve(std::span(extents).subspan(1, kernel.size()), kernel);
-  return {extents.front(), axes[0], axes.size() > 1 ? axes[1] : ops::WindowAxis{}, extents.back()};
+  std::vector<ops::WindowAxis> axes = window.resolve(std::span(extents).subspan(1, kernel.size()), kernel);
+  if (axes.size() == 1) axes.emplace_back();
+  ImageWindow result{
+      extents.front(), {axes.begin(), axes.end() - 2}, axes[axes.size() - 2], axes.back(), extents.back()};
+  for (const ops::WindowAxis& axis : result.outer) {
+    result.images *= axis.output;
+  }
+  return result;
 }
 
 ImageWindow ImageWindow::over_rows(int64_t rows, int64_t channels) {
   return {.y = {.input = rows, .output = rows}, .channels = channels};
+}
+
+int64_t ImageWindow::planes() const {
+  int64_t count = 1;
+  for (const ops::WindowAxis& axis : outer) {
+    count *= axis.kernel;
+  }
+  return count;
+}
+
+int64_t ImageWindow::source(int64_t image, int64_t plane) const {
+  int64_t offset = 0;
+  int64_t stride = 1;
+  for (auto axis = outer.rbegin(); axis != outer.rend(); ++axis) {
+    const int64_t position =
+        image % axis->output * axis->stride + plane % axis->kernel * axis->dilation - axis->pad_begin;
+    if (position < 0 || position >= axis->input) return kPadding;
+    offset += position * stride;
+    stride *= axis->input;
+    image /= axis->output;
+    plane /= axis->kernel;
+  }
+  return image * stride + offset;
 }
 
 int64_t reach(const ops::WindowAxis& axis, int64_t outputs) {
@@ -41,7 +70,7 @@ void RowStager::convert(const std::byte* from, int64_t pixels, std::byte* to) co
 void RowStager::stage(const std::byte* input, int64_t image, int64_t first, int64_t count, std::byte* staged) const {
   const ops::WindowAxis& y = window_.y;
   const ops::WindowAxis& x = window_.x;
-  const int64_t top = std::clamp<int64_t>(y.pad_begin - first, 0, count);
+  const int64_t top = image == ImageWindow::kPadding ? count : std::clamp<int64_t>(y.pad_begin - first, 0, count);
   const int64_t bottom = std::clamp<int64_t>(y.pad_begin + y.input - first, top, count);
   if (top > 0) std::memset(staged, 0, top * row_bytes_);
   if (bottom < count) std::memset(staged + bottom * row_bytes_, 0, (count - bottom) * row_bytes_);

@@ -6,19 +6,28 @@
 namespace edgewise::runtime {
 
 /// A window that slides over channels-last images. A sequence, or the rows of a matrix, is an image one pixel wide.
+/// A volume is a stack of images, each of whose results reads several planes of the input.
 struct ImageWindow {
-  int64_t images = 1;
+  static constexpr int64_t kPadding = -1;  // in place of an input image
+
+  int64_t images = 1;                       // of the result
+  std::vector<ops::WindowAxis> outer = {};  // the spatial axes before the last two
   ops::WindowAxis y = {};
   ops::WindowAxis x = {};
   int64_t channels = 1;
 
-  /// For extents [N, H, C] or [N, H, W, C].
+  /// For extents [N, ..., C].
   static ImageWindow over(const Extents& extents, const ops::Window& window, std::span<const int64_t> kernel);
 
   /// A window of one pixel on `rows` pixels.
   static ImageWindow over_rows(int64_t rows, int64_t channels);
 
-  int64_t taps() const { return y.kernel * x.kernel; }
+  int64_t planes() const;
+  int64_t plane_taps() const { return y.kernel * x.kernel; }
+  int64_t taps() const { return planes() * plane_taps(); }
+
+  /// The input image that one plane of the kernel reads for an image of the result.
+  int64_t source(int64_t image, int64_t plane) const;
 };
 
 /// How many positions of the padded input `outputs` neighbouring windows cover.
@@ -34,7 +43,7 @@ class RowStager {
   int64_t item_size() const { return item_size_; }
   int64_t row_bytes() const { return row_bytes_; }
 
-  /// Stages `count` rows of an image from `first` on, which counts from the top of the padding.
+  /// Stages `count` rows of an image, or of kPadding, from `first` on, which counts from the top of the padding.
   void stage(const std::byte* input, int64_t image, int64_t first, int64_t count, std::byte* staged) const;
 
  private:

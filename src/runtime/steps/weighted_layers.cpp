@@ -1,3 +1,8 @@
+#include "runtime/steps/weighted_layers.hpp"
+
+#include <algorithm>
+
+#include "ops/nn/matmul.hpp"
 #include "runtime/steps/depthwise_plan.hpp"
 #include "runtime/steps/dot_plan.hpp"
 #include "runtime/steps/loop_nest.hpp"
@@ -12,12 +17,6 @@ using kernels::WeightView;
 
 bool is_one_to_one(const ops::WindowAxis& axis) {
   return axis.kernel == 1 && axis.stride == 1 && axis.pad_begin == 0 && axis.output == axis.input;
-}
-
-PackedWeights panels_of(const LaunchRequest& request, const WeightView& view, const PanelLayout& layout,
-                        bool vary = false) {
-  const auto packer = [layout](const WeightView& weights, std::byte* packed) { pack_panels(weights, layout, packed); };
-  return {request, view, layout.groups * layout.columns, layout.total_bytes(), packer, vary};
 }
 
 Launch plan_depthwise(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
@@ -82,45 +81,58 @@ Launch plan_batched_matmul(const LaunchRequest& request, const ops::Fused& fused
   return {"batched matmul", run, plan.scratch_bytes()};
 }
 
+/// The weights may be one vector, unlike those of a layer.
+std::optional<Launch> plan_product(const LaunchRequest& request, const ops::MatMulLayer& matmul) {
+  const Extents input = request.extents(ops::kData);
+  const Extents weights = request.extents(ops::kWeights);
+  const PanelLayout layout{.is_integer = ops::is_8_bit(request.dtype(ops::kData)),
+                           .columns = weights.size() > 1 ? request.output_extents().back() : 1,
+                           .channels = input.back()};
+  if (!has_usable_parameters(request, layout.columns)) return std::nullopt;
+  const WeightView view{.column_stride = matmul.transposed_weights ? layout.channels : 1,
+                        .channel_stride = matmul.transposed_weights ? 1 : layout.columns};
+  if (count_elements(weights) != layout.columns * layout.channels) {
+    return plan_batched_matmul(request, matmul.fused, view, layout);
+  }
+  const ImageWindow rows = ImageWindow::over_rows(count_elements(input) / layout.channels, layout.channels);
+  return plan_dot("matmul", DotPlan(request, matmul.fused, rows, layout), panels_of(request, view, layout));
+}
+
 }  // namespace
 
-std::optional<Launch> plan_conv_layer(const LaunchRequest& request) {
-  const auto* conv = request.as<ops::ConvLayer>();
-  if (conv == nullptr || !conv->channels_last || !has_constant_parameters(request)) return std::nullopt;
+std::optional<Launch> plan_convolution(const LaunchRequest& request, const ops::ConvLayer& conv) {
   const Extents weights = request.extents(ops::kWeights);
-  if (weights.size() > 4) return std::nullopt;
+  if (!conv.channels_last || !has_usable_parameters(request, weights[0])) return std::nullopt;
 
-  ImageWindow window = ImageWindow::over(request.extents(ops::kData), conv->window, std::span(weights).subspan(2));
+  ImageWindow window = ImageWindow::over(request.extents(ops::kData), conv.window, ops::spatial(weights));
   const WeightView view{.column_stride = weights[1] * window.taps(), .channel_stride = window.taps(), .tap_stride = 1};
   const bool is_integer = ops::is_8_bit(request.dtype(ops::kData));
-  const bool is_depthwise = weights[1] == 1 && weights[0] == conv->group;
-  if (is_depthwise) return plan_depthwise(request, conv->fused, window, view);
-  if (conv->group == 1 && WinogradPlan::suits(request, window))
-    return plan_winograd(request, conv->fused, window, view);
+  const bool is_depthwise = weights[1] == 1 && weights[0] == conv.group;
+  if (is_depthwise) return plan_depthwise(request, conv.fused, window, view);
+  if (conv.group == 1 && window.outer.empty() && WinogradPlan::suits(request, window)) {
+    return plan_winograd(request, conv.fused, window, view);
+  }
 
-  const int64_t taps_per_run = conv->group == 1 && window.x.dilation == 1 ? window.x.kernel : 1;
-  const PanelLayout layout{is_integer,  conv->group, weights[0] / conv->group, weights[1], window.taps() / taps_per_run,
+  const int64_t taps_per_run = conv.group == 1 && window.x.dilation == 1 ? window.x.kernel : 1;
+  const PanelLayout layout{is_integer,  conv.group, weights[0] / conv.group, weights[1], window.taps() / taps_per_run,
                            taps_per_run};
-  const bool is_pointwise = is_one_to_one(window.y) && is_one_to_one(window.x);
+  const bool is_pointwise = is_one_to_one(window.y) && is_one_to_one(window.x) &&
+                            std::all_of(window.outer.begin(), window.outer.end(), is_one_to_one);
   if (is_pointwise) window = ImageWindow::over_rows(window.images * window.y.input * window.x.input, window.channels);
-  return plan_dot(is_pointwise ? "pointwise" : "conv", DotPlan(request, conv->fused, window, layout),
+  return plan_dot(is_pointwise ? "pointwise" : "conv", DotPlan(request, conv.fused, window, layout),
                   panels_of(request, view, layout));
 }
 
+std::optional<Launch> plan_conv_layer(const LaunchRequest& request) {
+  const auto* conv = request.as<ops::ConvLayer>();
+  return conv != nullptr ? plan_convolution(request, *conv) : std::nullopt;
+}
+
 std::optional<Launch> plan_matmul_layer(const LaunchRequest& request) {
-  const auto* matmul = request.as<ops::MatMulLayer>();
-  if (matmul == nullptr || !has_constant_parameters(request)) return std::nullopt;
-  const Extents input = request.extents(ops::kData);
-  const PanelLayout layout{.is_integer = ops::is_8_bit(request.dtype(ops::kData)),
-                           .columns = request.output_extents().back(),
-                           .channels = input.back()};
-  const WeightView view{.column_stride = matmul->transposed_weights ? layout.channels : 1,
-                        .channel_stride = matmul->transposed_weights ? 1 : layout.columns};
-  if (count_elements(request.extents(ops::kWeights)) != layout.columns * layout.channels) {
-    return plan_batched_matmul(request, matmul->fused, view, layout);
-  }
-  const ImageWindow rows = ImageWindow::over_rows(count_elements(input) / layout.channels, layout.channels);
-  return plan_dot("matmul", DotPlan(request, matmul->fused, rows, layout), panels_of(request, view, layout));
+  if (const auto* matmul = request.as<ops::MatMulLayer>()) return plan_product(request, *matmul);
+  // A MatMul becomes no layer if its weights are a vector, or their rank is known only now.
+  const bool is_plain = request.as<ops::MatMul>() != nullptr && request.dtype(ops::kData) == DType::kFloat32;
+  return is_plain ? plan_product(request, {}) : std::nullopt;
 }
 
 }  // namespace edgewise::runtime

@@ -8,7 +8,8 @@ PackedWeights::PackedWeights(const LaunchRequest& request, kernels::WeightView v
                              int64_t packed_bytes, Packer packer, bool vary)
     : view_(view), zero_points_(columns, 0), packer_(std::move(packer)) {
   view_.element = format_of(request.dtype(ops::kWeights)).element;
-  if (const Tensor* tensor = request.constant(ops::kWeightZeroPoints)) {
+  const Tensor* tensor = request.constant(ops::kWeightZeroPoints);
+  if (tensor != nullptr && view_.element != kernels::Element::kFloat) {
     const std::vector<int64_t> given = tensor->to_integers();
     for (size_t column = 0; column < zero_points_.size(); ++column) {
       zero_points_[column] = static_cast<int32_t>(given[column % given.size()]);
@@ -35,11 +36,19 @@ const std::byte* PackedWeights::get(const std::byte* data) {
   return own_.get();
 }
 
-bool has_constant_parameters(const LaunchRequest& request) {
-  for (const size_t input : {ops::kWeightZeroPoints, ops::kScale, ops::kBias}) {
-    if (request.has(input) && request.constant(input) == nullptr) return false;
+PackedWeights panels_of(const LaunchRequest& request, const kernels::WeightView& view,
+                        const kernels::PanelLayout& layout, bool vary) {
+  const auto packer = [layout](const kernels::WeightView& weights, std::byte* packed) {
+    pack_panels(weights, layout, packed);
+  };
+  return {request, view, layout.groups * layout.columns, layout.total_bytes(), packer, vary};
+}
+
+bool has_usable_parameters(const LaunchRequest& request, int64_t channels) {
+  for (const size_t input : {ops::kScale, ops::kBias}) {
+    if (request.is_computed(input) && count_elements(request.extents(input)) != channels) return false;
   }
-  return true;
+  return !request.is_computed(ops::kWeightZeroPoints);
 }
 
 }  // namespace edgewise::runtime

@@ -28,7 +28,12 @@ class PackedWeights {
   std::shared_ptr<std::byte> own_;
 };
 
-/// Whether the zero points, scale and bias of a weighted layer are known, as its kernels need.
-bool has_constant_parameters(const LaunchRequest& request);
+/// Weights for dot products.
+PackedWeights panels_of(const LaunchRequest& request, const kernels::WeightView& view,
+                        const kernels::PanelLayout& layout, bool vary = false);
+
+/// Whether the kernels of a weighted layer can take its parameters: zero points that are known, and a scale and a bias
+/// that are known or have a value for each of the `channels`.
+bool has_usable_parameters(const LaunchRequest& request, int64_t channels);
 
 }  // namespace edgewise::runtime

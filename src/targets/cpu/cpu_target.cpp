@@ -3,8 +3,8 @@
 #include <array>
 
 #include "ops/layers/layer.hpp"
-#include "ops/nn/conv.hpp"
 #include "ops/nn/conv_transpose.hpp"
+#include "ops/recurrent/recurrent.hpp"
 #include "quant/lowering.hpp"
 #include "quant/qdq.hpp"
 #include "rewrite/simplify.hpp"
@@ -18,9 +18,7 @@ namespace {
 
 bool is_float32(const Node& node) { return node.output()->dtype() == DType::kFloat32; }
 
-bool has_few_spatial_axes(const Node& node) {
-  return !node.op().is<ops::Conv>() || (node.input(1)->shape() != nullptr && node.input(1)->shape()->size() <= 4);
-}
+bool is_not_recurrence(const Node& node) { return !node.op().is<ops::Recurrence>(); }
 
 bool is_not_transposed(const Node& node) { return !node.op().is<ops::ConvTranspose>(); }
 
@@ -31,8 +29,10 @@ bool fits_accumulator(const Node& node) {
 
 constexpr std::array<Constraint, 4> kConstraints = {{
     {"float32", "only layers in float32 or narrower are quantized", is_float32},
-    {"spatial-axes", "an int8 convolution has one or two spatial axes", has_few_spatial_axes},
-    {"transposed-conv", "an int8 ConvTranspose is 2-D, with equal strides within its kernel and no dilation or groups",
+    {"recurrence", "an LSTM, GRU or RNN multiplies only its input in int8, and not its state", is_not_recurrence},
+    {"transposed-conv",
+     "an int8 ConvTranspose has constant weights and bias, known sizes if it has an output_shape, and strides within "
+     "its kernel, which are 1 if it is dilated or depthwise",
      is_not_transposed},
     {"accumulator", "an int8 sum has at most 33,025 products, so that int32 always holds it", fits_accumulator},
 }};
@@ -44,7 +44,9 @@ void rewrite_and_clean(Graph& graph, const Rules& rules) { rewrite(graph, joined
 
 std::span<const Constraint> CpuTarget::constraints() const { return kConstraints; }
 
-Rules CpuTarget::legalizing_rules() const { return {composite_rule(), widening_rule(), transposed_conv_rule()}; }
+Rules CpuTarget::legalizing_rules() const {
+  return {composite_rule(), widening_rule(), implied_rank_rule(), transposed_conv_rule(), recurrence_rule()};
+}
 
 void CpuTarget::lower(Graph& graph) {
   rewrite_and_clean(graph, code_movement_rules());
