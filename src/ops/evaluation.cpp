@@ -9,8 +9,9 @@ namespace {
 std::vector<Fact> infer_from_data(const Op& op, std::span<const Datum> inputs, size_t output_count) {
   std::vector<Fact> facts(inputs.size());
   std::vector<const Fact*> present(inputs.size(), nullptr);
+  const size_t required = op.traits().inputs.least;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].is_nothing()) continue;
+    if (inputs[i].is_nothing() && i >= required) continue;  // a required input that is nothing is an empty optional
     facts[i] = inputs[i].is_tensor() ? Fact::of(inputs[i].tensor()) : Fact{inputs[i].type()};
     present[i] = &facts[i];
   }

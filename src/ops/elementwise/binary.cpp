@@ -10,6 +10,7 @@
 #include "ops/evaluation.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/movement/reshape.hpp"
+#include "ops/term.hpp"
 #include "tensor/movement.hpp"
 
 namespace edgewise::ops {
@@ -142,6 +143,13 @@ bool may_broadcast(const NodeWriter& node) {
   return false;
 }
 
+/// Before opset 11 floats could only be ordered.
+Term spell_equal_floats(const Term& a, const Term& b) {
+  const Term is_ordered = a.apply(Kind::kLess, b).apply(Kind::kOr, a.apply(Kind::kGreater, b));
+  const Term has_nan = a.apply(Unary::Kind::kIsNaN).apply(Kind::kOr, b.apply(Unary::Kind::kIsNaN));
+  return is_ordered.apply(Kind::kOr, has_nan).apply(Unary::Kind::kNot);
+}
+
 }  // namespace
 
 std::string_view Binary::name() const { return describe(kind).name; }
@@ -213,14 +221,24 @@ void Binary::write(NodeWriter& node) const {
 }
 
 std::vector<Operand*> Binary::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
-  if (kind != Kind::kGreaterOrEqual && kind != Kind::kLessOrEqual) return {};
-  const Binary strict = {kind == Kind::kGreaterOrEqual ? Kind::kGreater : Kind::kLess};
-  if (is_integer(inputs[0]->dtype())) {
-    return {builder.build(Unary::of(Unary::Kind::kNot), {builder.build(strict, {inputs[1], inputs[0]})})};
+  if (inputs.size() != 2) return {};
+  const Term a(builder, inputs[0]);
+  const Term b(builder, inputs[1]);
+  const DType dtype = a->dtype();
+  if (kind == Kind::kPow && is_float(dtype) && is_integer(b->dtype())) return {a.apply(kind, b.cast(dtype))};
+  if (kind == Kind::kSum) return {a + b};
+  if (kind == Kind::kMean) return {(a + b) / 2};
+  if (kind == Kind::kEqual && is_float(dtype)) return {spell_equal_floats(a, b)};
+  const bool is_narrow = is_integer(dtype) && size_of(dtype) < 4;
+  if (is_narrow && describe(kind).wide_integers_since < describe(kind).narrow_integers_since) {
+    const Term wide = a.cast(DType::kInt32).apply(*this, {b.cast(DType::kInt32)});
+    return {kind == Kind::kEqual ? wide : wide.cast(dtype)};
   }
+  if (kind != Kind::kGreaterOrEqual && kind != Kind::kLessOrEqual) return {};
+  const Kind strict = kind == Kind::kGreaterOrEqual ? Kind::kGreater : Kind::kLess;
+  if (is_integer(dtype)) return {b.apply(strict, a).apply(Unary::Kind::kNot)};
   // Negating the opposite comparison would make it true for NaN.
-  return {
-      builder.build(Binary{Kind::kOr}, {builder.build(strict, inputs), builder.build(Binary{Kind::kEqual}, inputs)})};
+  return {a.apply(strict, b).apply(Kind::kOr, a.apply(Kind::kEqual, b))};
 }
 
 }  // namespace edgewise::ops

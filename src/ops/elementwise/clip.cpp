@@ -5,6 +5,7 @@
 #include "ops/inference.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/relayout.hpp"
+#include "ops/term.hpp"
 
 namespace edgewise::ops {
 namespace {
@@ -66,6 +67,16 @@ void Clip::write(NodeWriter& node) const {
 bool Clip::relayout(Relayout& layout) {
   layout.transpose_input(kData);
   return true;
+}
+
+std::vector<Operand*> Clip::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
+  Term x(builder, inputs[kData]);
+  for (const Input side : {kMin, kMax}) {
+    if (side >= inputs.size() || inputs[side] == nullptr) continue;
+    if (inputs[side]->type().shape != Shape()) return {};  // it could add axes by broadcasting
+    x = x.apply(side == kMin ? Binary::Kind::kMax : Binary::Kind::kMin, inputs[side]);
+  }
+  return {x};
 }
 
 }  // namespace edgewise::ops

@@ -1,9 +1,12 @@
 #include "ops/movement/expand.hpp"
 
+#include <numeric>
+
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/movement/steering.hpp"
+#include "ops/term.hpp"
 #include "tensor/movement.hpp"
 
 namespace edgewise::ops {
@@ -30,6 +33,24 @@ void Expand::infer(Inference& node) const {
 void Expand::eval(Evaluation& node) const { node.set_output(broadcast_to(node.input(0), node.output_extents())); }
 
 void Expand::write(NodeWriter& node) const { bfloat16_needs(node); }
+
+std::vector<Operand*> Expand::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
+  Term x(builder, inputs[0]);
+  const std::optional<std::vector<int64_t>> target = inputs[1]->fact().integers();
+  if (x->shape() == nullptr || !target) return {};
+  Shape from = *x->shape();
+  const Shape to = broadcast(from, shape_of(*target));
+  std::vector<int64_t> new_axes(to.size() - from.size());
+  std::iota(new_axes.begin(), new_axes.end(), 0);
+  from.insert(from.begin(), new_axes.size(), 1);
+  std::vector<int64_t> repeats;
+  for (size_t axis = 0; axis < to.size(); ++axis) {
+    if (from[axis] != to[axis] && from[axis] != 1) return {};
+    repeats.push_back(from[axis] == to[axis] ? 1 : to[axis].value());
+  }
+  if (!new_axes.empty()) x = x.unsqueeze(new_axes);
+  return {x.apply(Tile{}, {x.list(repeats)})};
+}
 
 Traits Tile::traits() { return {.inputs = {2, 2}, .moved_inputs = 1, .quant_role = QuantRole::kTransparent}; }
 

@@ -11,6 +11,7 @@ struct Expand {
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
   void write(NodeWriter& node) const;
+  std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
 };
 
 /// Inputs: x, repeats.

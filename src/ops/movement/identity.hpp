@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/op.hpp"
+#include "ops/shape/seed.hpp"
 
 namespace edgewise::ops {
 
@@ -14,13 +15,15 @@ struct Identity {
   bool relayout(Relayout& layout);
 };
 
-/// At inference, its input. Inputs: x, ratio?, training_mode?. Outputs: y, mask?.
+/// At inference, its input. In training it zeroes elements at random, and scales up the rest.
+/// Inputs: x, ratio?, training_mode?. Outputs: y, mask?.
 struct Dropout {
-  int64_t seed = 0;
+  Seed<int64_t> seed = {};
+  bool may_train = false;  // import sets it unless the inputs rule training out
 
   static std::string_view name() { return "Dropout"; }
   void fields(Fields& field);
-  static Traits traits();
+  Traits traits() const;
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
   void read(NodeReader& node);

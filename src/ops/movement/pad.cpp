@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
@@ -9,6 +10,7 @@
 #include "ops/movement/gather.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/movement/steering.hpp"
+#include "ops/term.hpp"
 
 namespace edgewise::ops {
 namespace {
@@ -49,16 +51,28 @@ int64_t source_of(Mode mode, int64_t position, int64_t size) {
   return phase < size ? phase : period - phase;
 }
 
-Tensor pad_axis(Mode mode, const Tensor& data, size_t axis, int64_t before, int64_t after, const Tensor& value) {
-  const int64_t size = data.extents()[axis];
+/// For each entry of a padded axis, the one that it copies, or -1 for the constant.
+std::vector<int64_t> sources_along(Mode mode, int64_t size, int64_t before, int64_t after) {
   const int64_t kept = kept_size(size, before, after);
-  TensorDraft draft(DType::kInt64, {size + before + after});
-  const std::span<int64_t> sources = draft.values<int64_t>();
+  std::vector<int64_t> sources(size + before + after);
   for (int64_t i = 0; i < std::ssize(sources); ++i) {
     const int64_t source = source_of(mode, i - std::max<int64_t>(before, 0), kept);
     sources[i] = source < 0 ? -1 : source - std::min<int64_t>(before, 0);
   }
-  return gathered(data, axis, sources, &value);
+  return sources;
+}
+
+/// For the modes that only copy. Nothing where a padded axis has an open size.
+std::vector<Operand*> pad_by_gathering(Mode mode, Term x, const std::vector<int64_t>& pads) {
+  const Shape shape = *x->shape();
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const int64_t before = pads[axis];
+    const int64_t after = pads[shape.size() + axis];
+    if (before == 0 && after == 0) continue;
+    if (!shape[axis].is_static()) return {};
+    x = x.apply(Gather{static_cast<int64_t>(axis)}, {x.list(sources_along(mode, shape[axis].value(), before, after))});
+  }
+  return {x};
 }
 
 /// The pads of every axis, from those of `axes`, which may be null.
@@ -125,7 +139,7 @@ void Pad::eval(Evaluation& node) const {
   // Last axis first: it is copied element by element, so do that while the tensor is smallest.
   for (size_t axis = rank; axis-- > 0;) {
     if (pads[axis] == 0 && pads[rank + axis] == 0) continue;
-    result = pad_axis(mode, result, axis, pads[axis], pads[rank + axis], value);
+    result = gathered(result, axis, sources_along(mode, result.extents()[axis], pads[axis], pads[rank + axis]), &value);
   }
   node.set_output(result);
 }
@@ -164,6 +178,25 @@ bool Pad::relayout(Relayout& layout) {
   }
   layout.replace_input(kPads, Tensor::list(moved));
   return true;
+}
+
+std::vector<Operand*> Pad::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
+  const Term x(builder, inputs[kData]);
+  const auto given = [&](Input input) { return input < inputs.size() ? inputs[input] : nullptr; };
+  const Tensor* axes =
+      given(kAxes) != nullptr && given(kAxes)->fact().constant ? &*given(kAxes)->fact().constant : nullptr;
+  if (x->shape() == nullptr || (given(kAxes) != nullptr && axes == nullptr)) return {};
+  const size_t rank = x->shape()->size();
+  if (const std::optional<Tensor>& pads = inputs[kPads]->fact().constant; pads && mode == Mode::kWrap) {
+    return pad_by_gathering(mode, x, pads_of_all_axes(*pads, axes, rank));
+  }
+  if (axes == nullptr) return {};
+  // With a zero in front of the pads, spreading their positions over all axes tells where to find each.
+  std::vector<int64_t> positions(2 * axes->count());
+  std::iota(positions.begin(), positions.end(), 1);
+  const Term sources = x.list(pads_of_all_axes(Tensor::list(positions), axes, rank));
+  const Term pads = concat({x.list({0}), Term(builder, inputs[kPads]).cast(DType::kInt64)}, 0);
+  return {x.apply(*this, {pads.apply(Gather{}, {sources}), given(kValue)})};
 }
 
 }  // namespace edgewise::ops

@@ -18,6 +18,7 @@ struct Pad {
   void read(NodeReader& node);
   void write(NodeWriter& node) const;
   bool relayout(Relayout& layout);
+  std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
 };
 
 }  // namespace edgewise::ops

@@ -17,6 +17,7 @@ struct ArgExtreme {
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
   void write(NodeWriter& node) const;
+  std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
 };
 
 }  // namespace edgewise::ops

@@ -8,11 +8,12 @@
 
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
-#include "ops/exchange.hpp"
 #include "ops/inference.hpp"
+#include "ops/movement/old_opsets.hpp"
 #include "ops/reduction/arg_extreme.hpp"
 #include "ops/reduction/lanes.hpp"
 #include "ops/relayout.hpp"
+#include "ops/term.hpp"
 #include "tensor/movement.hpp"
 
 namespace edgewise::ops {
@@ -227,6 +228,16 @@ bool Reduce::relayout(Relayout& layout) const {
   return true;
 }
 
+std::vector<Operand*> Reduce::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
+  const Term x(builder, inputs[0]);
+  const std::vector<Operand*> axes(inputs.begin() + 1, inputs.end());
+  if (x->dtype() == DType::kBool) return {x.cast(DType::kUint8).apply(*this, axes).cast(DType::kBool)};
+  const bool lists_none = axes.empty() || axes[0]->type().shape == Shape{Dim(0)};
+  if (!noop_with_empty_axes || !lists_none) return {};
+  // Even over no axis there is something to compute, such as the squares.
+  return {x.unsqueeze({0}).reduce(kind, {0}, /*keep_axes=*/false)};
+}
+
 void ArgExtreme::fields(Fields& field) {
   field("axis", axis);
   field("keepdims", keepdims);
@@ -264,8 +275,16 @@ void ArgExtreme::eval(Evaluation& node) const {
 }
 
 void ArgExtreme::write(NodeWriter& node) const {
+  bfloat16_needs(node);
   node.attribute_needs("select_last_index", 12);
   node.set("axis", writable_axis(node, axis));
+}
+
+std::vector<Operand*> ArgExtreme::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
+  if (!select_last_index) return {};
+  const Term x(builder, inputs[0]);
+  const Term reversed = x.slice(axis, -1, std::numeric_limits<int64_t>::min(), -1);
+  return {x.size(axis).squeeze({0}) - 1 - reversed.apply(ArgExtreme{largest, axis, keepdims})};
 }
 
 }  // namespace edgewise::ops

@@ -20,6 +20,7 @@ struct Reduce {
   static void read(NodeReader& node);
   void write(NodeWriter& node) const;
   bool relayout(Relayout& layout) const;
+  std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
 
   /// For each axis of x, whether it is reduced. `axes` is null where that input is left out.
   std::vector<bool> reduced_axes(size_t rank, const Tensor* axes) const;

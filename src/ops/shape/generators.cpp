@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
+#include "ops/movement/expand.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/movement/steering.hpp"
 #include "tensor/movement.hpp"
@@ -66,6 +67,10 @@ void ConstantOfShape::eval(Evaluation& node) const {
 void ConstantOfShape::write(NodeWriter& node) const {
   if (value.dtype() == DType::kBfloat16) node.require_opset(20);
   if (value.rank() != 1) node.set("value", value.reshaped({1}));
+}
+
+std::vector<Operand*> ConstantOfShape::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
+  return {builder.build(Expand{}, {builder.constant(value.reshaped({})), inputs[0]})};
 }
 
 Traits Range::traits() { return {.inputs = {3, 3}, .since_opset = 11}; }

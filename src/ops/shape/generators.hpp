@@ -14,6 +14,7 @@ struct ConstantOfShape {
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
   void write(NodeWriter& node) const;
+  std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
 };
 
 /// Inputs: start, limit (which is left out), step.

@@ -5,6 +5,7 @@
 #include "ops/evaluation.hpp"
 #include "ops/inference.hpp"
 #include "ops/movement/old_opsets.hpp"
+#include "ops/term.hpp"
 
 namespace edgewise::ops {
 namespace {
@@ -42,6 +43,11 @@ void ShapeOf::write(NodeWriter& node) const {
   bfloat16_needs(node);
   node.attribute_needs("start", 15);
   node.attribute_needs("end", 15);
+}
+
+std::vector<Operand*> ShapeOf::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
+  if (start == ShapeOf().start && end == ShapeOf().end) return {};
+  return {Term(builder, inputs[0]).sizes().slice(0, start, end)};
 }
 
 Traits Size::traits() { return {}; }

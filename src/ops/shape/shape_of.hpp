@@ -17,6 +17,7 @@ struct ShapeOf {
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
   void write(NodeWriter& node) const;
+  std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
 };
 
 /// The number of elements in its input.

@@ -142,14 +142,14 @@ TEST(OnnxExport, ExpandsWhatIsTooNewInBodiesToo) {
 }
 
 TEST(OnnxExport, RaisesTheOpsetOnlyAsFarAsItMust) {
-  const Model model = model_of(R"(graph(x: float32[2], top: float32[]) {
-    clipped = Clip(x, _, top)
-    y = HardSwish(clipped)
+  const Model model = model_of(R"(graph(x: float32[2]) {
+    rounded = Round(x)
+    y = HardSwish(rounded)
     return y
   })",
                                7);
   EXPECT_EQ(export_checked(model).opset, 11);
-  expect_refusal([&] { export_onnx(model, 9); }, {"opset 9", "opset 11 is needed for node 'clipped' (Clip)"});
+  expect_refusal([&] { export_onnx(model, 9); }, {"opset 9", "opset 11 is needed for node 'rounded' (Round)"});
 }
 
 TEST(OnnxExport, BranchesOfDifferentShapesNeedOpset11) {
