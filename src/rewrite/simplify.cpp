@@ -6,7 +6,8 @@
 namespace edgewise {
 
 Rules cleanup_rules() {
-  return joined({rules::no_op_rules(), rules::control_rules(), rules::constant_rules(), rules::shape_rules()});
+  return joined({rules::no_op_rules(), rules::control_rules(), rules::constant_rules(), rules::shape_rules(),
+                 rules::sequence_rules()});
 }
 
 Rules simplification_rules() {

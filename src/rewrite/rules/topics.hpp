@@ -9,6 +9,7 @@ namespace edgewise::rules {
 Rules constant_rules();
 Rules control_rules();
 Rules no_op_rules();
+Rules sequence_rules();
 Rules shape_rules();
 
 Rules activation_rules();

@@ -28,6 +28,7 @@ std::vector<RuleCase> cleanup_cases();
 std::vector<RuleCase> control_cases();
 std::vector<RuleCase> fusion_cases();
 std::vector<RuleCase> merging_cases();
+std::vector<RuleCase> sequence_cases();
 std::vector<RuleCase> transpose_cases();
 
 /// Rewrites, and checks that the graph is valid, has no more nodes, and gives the same results: the same bits unless a

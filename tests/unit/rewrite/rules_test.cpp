@@ -13,7 +13,7 @@ namespace {
 std::vector<RuleCase> all_cases() {
   std::vector<RuleCase> cases;
   for (const std::vector<RuleCase>& table :
-       {cleanup_cases(), control_cases(), fusion_cases(), merging_cases(), transpose_cases()}) {
+       {cleanup_cases(), control_cases(), fusion_cases(), merging_cases(), sequence_cases(), transpose_cases()}) {
     cases.insert(cases.end(), table.begin(), table.end());
   }
   return cases;
