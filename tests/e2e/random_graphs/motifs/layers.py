@@ -44,6 +44,13 @@ def draw_window(g, x, may_dilate=True):
 
 def require_window_fits(x, window):
     if window.get("auto_pad", "").startswith("SAME"):
+        # Otherwise the formula asks for negative padding. ONNX Runtime crops then, and TensorFlow, as we, does not.
+        require(
+            all(
+                stride <= size + 1
+                for stride, size in zip(window["strides"] or [], window["kernel_shape"], strict=False)
+            )
+        )
         return
     count = x.rank - 2
     pads = window.get("pads") or [0] * 2 * count
@@ -66,10 +73,7 @@ def draw_filters(g, x, transposed=False):
     weights = g.normal(*leading, *window["kernel_shape"]) / np.float32(math.sqrt(taps))
     if not transposed:
         require_window_fits(x, window)
-    elif window.get("auto_pad", "").startswith("SAME"):
-        # ONNX Runtime leaves out the rows that no tap reaches, and with groups the reference cannot say otherwise.
-        require(group == 1 or max(window["strides"] or [1]) <= min(window["kernel_shape"]))
-    elif window["strides"] and g.chance(0.4):
+    elif window["strides"] and "auto_pad" not in window and g.chance(0.4):
         window["output_padding"] = [g.randrange(stride) for stride in window["strides"]]
     window["kernel_shape"] = g.maybe(window["kernel_shape"], 0.7)
     return weights, per_group * group, window | {"group": group}
@@ -137,6 +141,8 @@ def layer_with_neighbours(g, x):
 def resize(g, x):
     mode = g.choice(["nearest", "linear"] + ["cubic"] * (g.opset >= 11 and x.rank in (2, 4)))
     count = x.rank - 2 or 2
+    # ONNX Runtime computes positions in float32, which far from the origin shows in the results.
+    require(max(x.shapes[-1][-count:] + x.shapes[0][-count:]) <= 40)
     scales = [1.0] * (x.rank - count) + for_each_axis(g, count, SCALES)
     if g.opset < 10:
         scales = [max(scale, 1.0) for scale in scales]
@@ -160,13 +166,17 @@ def resize(g, x):
         attributes["axes"] = list(axes)
     absent = np.zeros(0, np.float32) if g.opset < 13 else None
     region = absent
-    if attributes["coordinate_transformation_mode"] == "tf_crop_and_resize":
+    crops = attributes["coordinate_transformation_mode"] == "tf_crop_and_resize"
+    sizes = [math.ceil(x.least[axis] * scales[axis]) for axis in axes]
+    if crops:
+        # With scales, or on an axis that keeps its size, the specification and both oracles all differ.
+        require(all(shape[axis] != sizes[axis] for shape in x.shapes for axis in range(-count, 0)))
         starts = [g.uniform(-0.2, 0.4) if axis >= x.rank - count else 0.0 for axis in axes]
         region = starts + [g.uniform(0.6, 1.2) if axis >= x.rank - count else 1.0 for axis in axes]
         attributes["extrapolation_value"] = g.maybe(2.0)
-    if g.chance(0.65) or any(x.shape[axis] is None for axis in axes[:-count]):
+    if any(x.shape[axis] is None for axis in axes[:-count]) or (g.chance(0.65) and not crops):
+        require(not crops)
         return g.op("Resize", x, region, [scales[axis] for axis in axes], **attributes)
-    sizes = [math.ceil(x.least[axis] * scales[axis]) for axis in axes]
     return g.op("Resize", x, region, absent, sizes, **attributes)
 
 
