@@ -71,11 +71,12 @@ class CommandParser {
   void add(const Flag& flag) {
     const std::string names = fmt::format("{}{}{}", flag.name, flag.long_name.empty() ? "" : ",", flag.long_name);
     CLI::Option* option = flag.value.empty() ? app_.add_flag(names) : app_.add_option(names);
+    if (flag.count == Flag::Count::kList) option->expected(1, -1)->allow_extra_args();
     options_.emplace_back(&flag, option->take_all());
   }
 
   void store(const Flag& flag, const std::vector<std::string>& values, Arguments& arguments) const {
-    if (values.size() > 1 && flag.count != Flag::Count::kRepeatable) {
+    if (values.size() > 1 && flag.count != Flag::Count::kRepeatable && flag.count != Flag::Count::kList) {
       refuse(fmt::format("{} is given {} times, and may be given once", flag.name, values.size()));
     }
     for (const std::string& value : values) {
@@ -103,6 +104,10 @@ class CommandParser {
       } else {
         files.push_back(word);
       }
+    }
+    if (command_.file.empty()) {
+      if (!files.empty()) refuse(fmt::format("'{}' is one word too many: {} takes no file", files[0], command_.name));
+      return "";
     }
     if (files.empty()) refuse(fmt::format("{} needs a file: {}", command_.name, command_.file));
     if (files.size() > 1) {

@@ -2,13 +2,14 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "driver/image_options.hpp"
 #include "driver/shapes.hpp"
 
 namespace edgewise::cli {
 
-enum class Command { kInspect, kSimplify, kQuantize, kCompile, kRun, kBench, kEval };
+enum class Command { kInspect, kSimplify, kCut, kQuantize, kCompile, kRun, kBench, kEval, kOperators };
 
 /// The command line, checked as far as it can be without opening a file. A command sets only its own flags.
 struct Arguments {
@@ -21,6 +22,9 @@ struct Arguments {
   bool json = false;
 
   std::optional<int> opset;
+  bool check = true;
+  std::vector<std::string> from;
+  std::vector<std::string> to;
   std::optional<std::string> target;
   std::optional<std::string> calibration;
   std::optional<int64_t> calibration_count;

@@ -113,14 +113,31 @@ CommandSpec simplify_command() {
                       [](Text text, Arguments& to) {
                         to.opset = static_cast<int>(parse_integer(text, kOldestWrittenOpset, kNewestOpset));
                       }};
+  const Flag no_check = {"--no-check", "", "Do not compare the result with the original on random input.",
+                         [](Text, Arguments& to) { to.check = false; }};
   return {
       Command::kSimplify,
       "simplify",
       "MODEL",
       "Write the same function in fewer, standard operators",
       "Input and output names stay, and so do open sizes that no flag fixes.",
-      {{"Options", {required(output_flag("OUT.onnx", "The model to write.")), opset}}, shape_flags()},
+      {{"Options", {required(output_flag("OUT.onnx", "The model to write.")), opset, no_check}}, shape_flags()},
       {"simplify model.onnx -o simple.onnx", "simplify model.onnx --shape input=1x3x224x224 --opset 17 -o fixed.onnx"}};
+}
+
+CommandSpec cut_command() {
+  const Flag first = {"--from", "NAME...", "The tensors that the body takes, or its first nodes. Default: the inputs.",
+                      [](Text text, Arguments& to) { to.from.push_back(text); }, Count::kList};
+  const Flag last = {"--to", "NAME...", "The tensors that the body gives, or its last nodes. Default: the outputs.",
+                     [](Text text, Arguments& to) { to.to.push_back(text); }, Count::kList};
+  const Flag folder = required(output_flag("DIR", "The folder for head.onnx, body.onnx and tail.onnx."));
+  return {Command::kCut,
+          "cut",
+          "MODEL",
+          "Split a model into a head, a body and a tail",
+          "Run in order, with values matched by name, the parts equal the whole. A part with no node is left out.",
+          {{"Options", {first, last, folder, kJson}}, shape_flags()},
+          {"cut yolo.onnx --to /head/cv1/Conv /head/cv2/Conv -o parts", "cut model.onnx --from normalized -o parts"}};
 }
 
 CommandSpec quantize_command() {
@@ -204,12 +221,22 @@ CommandSpec eval_command() {
           {"eval resnet18.engine --input photos/ --labels photos/labels.csv"}};
 }
 
+CommandSpec operators_command() {
+  return {Command::kOperators,
+          "operators",
+          "",
+          "List the operators that a model may hold",
+          "A composite runs as the simpler operators that define it.",
+          {{"Options", {kJson}}},
+          {"operators --json"}};
+}
+
 }  // namespace
 
 std::span<const CommandSpec> commands() {
-  static const std::vector<CommandSpec> kCommands = {inspect_command(), simplify_command(), quantize_command(),
-                                                     compile_command(), run_command(),      bench_command(),
-                                                     eval_command()};
+  static const std::vector<CommandSpec> kCommands = {inspect_command(),  simplify_command(), cut_command(),
+                                                     quantize_command(), compile_command(),  run_command(),
+                                                     bench_command(),    eval_command(),     operators_command()};
   return kCommands;
 }
 

@@ -12,7 +12,8 @@
 namespace edgewise::cli {
 
 struct Flag {
-  enum class Count { kOptional, kRequired, kRepeatable };
+  /// A list is repeatable, and takes all the words up to the next flag.
+  enum class Count { kOptional, kRequired, kRepeatable, kList };
 
   std::string_view name;
   std::string_view value;  // such as "FILE"; empty for a switch
@@ -33,7 +34,7 @@ struct FlagGroup {
 struct CommandSpec {
   Command command;
   std::string_view name;
-  std::string_view file;  // "MODEL" or "MODEL|ENGINE"
+  std::string_view file;  // "MODEL" or "MODEL|ENGINE"; empty for a command that takes none
   std::string_view summary;
   std::string_view details;
   std::vector<FlagGroup> groups;

@@ -43,7 +43,7 @@ std::string program_help() {
       "Edgewise compiles ONNX models to int8 engines, and runs them.\n\n"
       "Usage: edgewise COMMAND FILE [flags]\n\nCommands:\n";
   for (const CommandSpec& command : commands()) {
-    text += fmt::format("  {:10}{}\n", command.name, command.summary);
+    text += fmt::format("  {:11}{}\n", command.name, command.summary);
   }
   return text +
          "\nExample:\n"
@@ -55,7 +55,7 @@ std::string program_help() {
 }
 
 std::string command_help(const CommandSpec& command) {
-  std::string usage = fmt::format("edgewise {} {}", command.name, command.file);
+  std::string usage = fmt::format("edgewise {}{}{}", command.name, command.file.empty() ? "" : " ", command.file);
   std::string groups;
   bool takes_data = false;
   for (const FlagGroup& group : command.groups) {

@@ -180,4 +180,34 @@ std::string as_json(const EvalReport& report) {
   return dump(json);
 }
 
+std::string as_json(const CutReport& report) {
+  Json json;
+  for (const PartReport& part : report.parts) {
+    Json entry;
+    entry["name"] = part.name;
+    entry["path"] = part.file.path;
+    entry["file_bytes"] = part.file.bytes;
+    entry["nodes"] = count_nodes(part.file.operators);
+    entry["operators"] = part.file.operators;
+    entry["inputs"] = ports_json(part.inputs);
+    entry["outputs"] = ports_json(part.outputs);
+    json["parts"].push_back(std::move(entry));
+  }
+  return dump(json);
+}
+
+std::string as_json(const OperatorsReport& report) {
+  Json json;
+  for (const OperatorReport& op : report.operators) {
+    Json entry;
+    entry["name"] = op.name;
+    entry["domain"] = op.domain;
+    entry["since_opset"] = op.since_opset;
+    entry["attributes"] = op.attributes;
+    entry["composite"] = op.is_composite;
+    json["operators"].push_back(std::move(entry));
+  }
+  return dump(json);
+}
+
 }  // namespace edgewise::cli

@@ -4,6 +4,7 @@
 #include "cli/arguments.hpp"
 #include "cli/console.hpp"
 #include "cli/reports.hpp"
+#include "driver/simplify.hpp"
 
 namespace edgewise::cli {
 namespace {
@@ -62,8 +63,11 @@ std::string execute(const Arguments& arguments) {
     case Command::kInspect:
       return present(inspect(arguments.file, arguments.shapes, console));
     case Command::kSimplify:
-      return as_text(
-          simplify_file(arguments.file, arguments.output.value(), {arguments.shapes, arguments.opset}, console));
+      return as_text(simplify_file(arguments.file, arguments.output.value(),
+                                   {arguments.shapes, arguments.opset, arguments.check}, console));
+    case Command::kCut:
+      return present(cut_file(arguments.file, arguments.output.value(),
+                              {arguments.from, arguments.to, arguments.shapes}, console));
     case Command::kQuantize:
       return as_text(quantize_file(compile_paths(arguments), compile_options(arguments), console));
     case Command::kCompile:
@@ -74,6 +78,8 @@ std::string execute(const Arguments& arguments) {
       return present(bench(arguments, console));
     case Command::kEval:
       return present(eval(arguments, console));
+    case Command::kOperators:
+      return present(list_operators());
   }
   fail_internal("a command has no action");
 }

@@ -172,6 +172,32 @@ Table kernel_table(const std::vector<LayerReport>& layers) {
   return table;
 }
 
+std::string format_check(const Equivalence& check) {
+  if (check.verdict == Equivalence::Verdict::kUnchecked) return "not checked: " + check.reason;
+  if (check.error == 0) return "identical results on random input";
+  const std::string error = fmt::format("relative error {:.2g} on random input, in '{}'", check.error, check.output);
+  if (!check.sensitivity) return error;
+  return fmt::format("{}; rounding noise alone moves the original by {:.2g}", error, *check.sensitivity);
+}
+
+std::string format_part(const PartReport& part) {
+  std::vector<std::string> operators;
+  for (const std::string& name : by_frequency(part.file.operators)) {
+    operators.push_back(fmt::format("{} {}", with_commas(part.file.operators.at(name)), name));
+  }
+  Table ports("lll");
+  for (const Port& port : part.inputs) {
+    ports.add({"Takes", port.name, port.type.to_string()});
+  }
+  for (const Port& port : part.outputs) {
+    ports.add({"Gives", port.name, port.type.to_string()});
+  }
+  constexpr size_t kMostOperators = 6;
+  return fmt::format("Wrote {}: {}, {}\n  Holds  {}\n{}", printable(part.file.path),
+                     count_of(count_nodes(part.file.operators), "node"), format_bytes(part.file.bytes),
+                     printable(join_some(operators, kMostOperators)), ports.to_string());
+}
+
 std::string format_kind(const InspectReport& report) {
   if (report.engine) {
     return fmt::format("engine for {}, format {}", report.engine->target, report.engine->format_version);
@@ -233,6 +259,7 @@ std::string as_text(const ConversionReport& report) {
   if (report.macs) facts.add({"MACs", format_macs(*report.macs)});
   facts.add({"Size", fmt::format("{} -> {}", format_bytes(before.bytes), format_bytes(after.bytes))});
   if (report.plan_path) facts.add({"Plan", *report.plan_path});
+  if (report.check) facts.add({"Check", format_check(*report.check)});
   facts.add({"Time", fmt::format("{:.2f} s", report.seconds)});
 
   const std::string summary = fmt::format("Wrote {}\n{}", printable(after.path), facts.to_string());
@@ -285,6 +312,23 @@ std::string as_text(const EvalReport& report) {
   Table table("lrr", 0);
   table.add({"Top-1", fmt::format("{:.2f}%", 100 * report.top1()), hits(report.top1_hits)});
   table.add({"Top-5", fmt::format("{:.2f}%", 100 * report.top5()), hits(report.top5_hits)});
+  return table.to_string();
+}
+
+std::string as_text(const CutReport& report) {
+  std::vector<std::string> parts;
+  for (const PartReport& part : report.parts) {
+    parts.push_back(format_part(part));
+  }
+  return join(parts, "\n");
+}
+
+std::string as_text(const OperatorsReport& report) {
+  Table table("llrll", 0);
+  table.add({"Operator", "Domain", "Since", "Composite", "Attributes"});
+  for (const OperatorReport& op : report.operators) {
+    table.add({op.name, op.domain, std::to_string(op.since_opset), op.is_composite ? "yes" : "", join(op.attributes)});
+  }
   return table.to_string();
 }
 

@@ -52,12 +52,11 @@ int64_t peak_resident_bytes() {
 
 BenchReport benchmark(Runner& runner, const BenchOptions& options) {
   Context& context = runner.context();
-  const std::vector<Tensor> sample = runner.open_data(options.input)->sample(0);
-  const std::vector<Datum> inputs(sample.begin(), sample.end());
+  const std::vector<Datum> inputs = runner.open_data(options.input)->data(0);
 
   BenchReport report;
-  for (size_t i = 0; i < sample.size(); ++i) {
-    report.inputs.push_back({runner.inputs()[i].name, sample[i].type()});
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    report.inputs.push_back({runner.inputs()[i].name, inputs[i].type()});
   }
   report.threads = context.threads();
   report.instruction_set = runner.instruction_set();

@@ -7,7 +7,6 @@
 #include "driver/inspect.hpp"
 #include "driver/stopwatch.hpp"
 #include "engine/file.hpp"
-#include "rewrite/simplify.hpp"
 
 namespace edgewise {
 namespace {
@@ -16,15 +15,8 @@ Model read_model(const std::string& path, FileSummary& summary, Listener& listen
   listener.progress("Reading", 0, 0);
   const SharedBytes file = map_file(path);
   Model model = parse_onnx(file, path);
-  summary = {path, std::ssize(file.bytes), model.info.operator_counts, model.info.opset};
+  summary = summarize_model(path, file, model);
   return model;
-}
-
-FileSummary write_model(const Model& model, const std::string& path, std::optional<int> opset, Listener& listener) {
-  listener.progress("Writing", 0, 0);
-  const ExportedModel exported = export_onnx(model, opset);
-  write_file(path, exported.bytes);
-  return {path, std::ssize(exported.bytes), exported.operator_counts, exported.opset};
 }
 
 FileSummary write_engine(const Engine& engine, const std::string& path, Listener& listener) {
@@ -70,18 +62,12 @@ void write_plan(const CompilePaths& paths, const std::optional<Plan>& plan, Conv
 
 }  // namespace
 
-ConversionReport simplify_file(const std::string& model, const std::string& output, const SimplifyOptions& options,
-                               Listener& listener) {
-  const Stopwatch stopwatch;
-  check_output("-o", output, {model});
-  ConversionReport report;
-  Model loaded = read_model(model, report.before, listener);
-  listener.progress("Simplifying", 0, 0);
-  apply_shapes(loaded.graph, options.shapes);
-  simplify(loaded.graph);
-  report.after = write_model(loaded, output, options.opset, listener);
-  report.seconds = stopwatch.seconds();
-  return report;
+FileSummary summarize_model(const std::string& path, const SharedBytes& file, const Model& model) {
+  return {path, std::ssize(file.bytes), model.info.operator_counts, model.info.opset};
+}
+
+FileSummary summarize_model(const std::string& path, const SavedModel& saved) {
+  return {path, saved.file_bytes, saved.operator_counts, saved.opset};
 }
 
 ConversionReport quantize_file(const CompilePaths& paths, CompileOptions options, Listener& listener) {
@@ -89,7 +75,8 @@ ConversionReport quantize_file(const CompilePaths& paths, CompileOptions options
   ConversionReport report;
   Model model = begin(paths, options, report.before, listener);
   const QuantizeResult result = quantize(std::move(model), options, listener);
-  report.after = write_model(result.model, paths.output, std::nullopt, listener);
+  listener.progress("Writing", 0, 0);
+  report.after = summarize_model(paths.output, save_onnx(result.model, paths.output));
   write_plan(paths, result.plan, report);
   report.macs = result.macs;
   report.seconds = stopwatch.seconds();

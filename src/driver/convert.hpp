@@ -5,6 +5,7 @@
 #include <string>
 
 #include "driver/compile.hpp"
+#include "driver/equivalence.hpp"
 
 // The pipelines from one file to another. Each finds out first whether it can write, and writes whole or not at all.
 
@@ -22,16 +23,13 @@ struct ConversionReport {
   FileSummary after;
   std::optional<MacCounts> macs;  // where anything may have been quantized
   std::optional<std::string> plan_path;
+  std::optional<Equivalence> check;  // of a simplified model
   double seconds = 0;
 };
 
-struct SimplifyOptions {
-  ShapeOptions shapes = {};
-  std::optional<int> opset = std::nullopt;  // as for export_onnx
-};
-
-ConversionReport simplify_file(const std::string& model, const std::string& output, const SimplifyOptions& options,
-                               Listener& listener);
+/// Of a model that was read from `file`, and of one that was written.
+FileSummary summarize_model(const std::string& path, const SharedBytes& file, const Model& model);
+FileSummary summarize_model(const std::string& path, const SavedModel& saved);
 
 struct CompilePaths {
   std::string model = {};

@@ -21,7 +21,7 @@ bool is_same_file(const std::string& a, const std::string& b) {
 
 }  // namespace
 
-ModelOrEngine load_model_or_engine(const std::string& path) {
+ModelOrEngine load_model_or_engine(const std::string& path, UnknownOperators unknown) {
   const SharedBytes file = map_file(path);
   const int64_t size = std::ssize(file.bytes);
   if (looks_like_engine(file)) return {parse_engine(file, path), size};
@@ -29,7 +29,7 @@ ModelOrEngine load_model_or_engine(const std::string& path) {
   // The name only picks whose complaint to hear, when the file does not start as a model does either.
   constexpr char kModelStart = '\x08';
   if (path.ends_with(".engine") && !file.text().starts_with(kModelStart)) return {parse_engine(file, path), size};
-  return {parse_onnx(file, path), size};
+  return {parse_onnx(file, path, unknown), size};
 }
 
 void check_output(std::string_view flag, const std::string& path, const std::vector<std::string>& other_files) {

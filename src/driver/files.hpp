@@ -15,7 +15,7 @@ struct ModelOrEngine {
 };
 
 /// Tells the two apart by what the file holds.
-ModelOrEngine load_model_or_engine(const std::string& path);
+ModelOrEngine load_model_or_engine(const std::string& path, UnknownOperators unknown = UnknownOperators::kRefuse);
 
 /// Fails when `path`, which `flag` gave, cannot be written, or is one of `other_files` under any name.
 void check_output(std::string_view flag, const std::string& path, const std::vector<std::string>& other_files);

@@ -126,7 +126,7 @@ void inspect_engine(Engine loaded, const ShapeOptions& shapes, Listener& listene
 }  // namespace
 
 InspectReport inspect(const std::string& path, const ShapeOptions& shapes, Listener& listener) {
-  ModelOrEngine file = load_model_or_engine(path);
+  ModelOrEngine file = load_model_or_engine(path, UnknownOperators::kKeep);
   InspectReport report;
   report.path = path;
   report.file_bytes = file.file_bytes;

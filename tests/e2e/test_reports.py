@@ -15,11 +15,13 @@ BRIEFLY = ["--seconds", 0.1]
     [
         ("inspect", "--json"),
         ("simplify", "--opset"),
+        ("cut", "--from"),
         ("quantize", "--calib"),
         ("compile", "--max-shape"),
         ("run", "--reference"),
         ("bench", "--profile"),
         ("eval", "--labels"),
+        ("operators", "--json"),
     ],
 )
 def test_help_describes_each_command(command, flag):

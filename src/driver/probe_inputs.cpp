@@ -1,0 +1,87 @@
+#include "driver/probe_inputs.hpp"
+
+#include <limits>
+
+#include "base/random.hpp"
+#include "data/dataset.hpp"
+
+namespace edgewise {
+namespace {
+
+using ShapeRanges = std::map<std::string, ShapeRange>;
+
+/// A batch of 1 hides mistakes about axes, but 2 is not worth the time in a model with more MACs than this.
+constexpr int64_t kMostMacsForBatch = 1'000'000'000;
+
+/// The sides of an image differ, and both survive five halvings.
+int64_t small_size(const ShapeRange& range, size_t axis, int64_t batch) {
+  constexpr int64_t kHeight = 64;
+  constexpr int64_t kWidth = 96;
+  constexpr int64_t kOtherSize = 16;
+  const int64_t usual = range.opt[axis];
+  const bool is_chosen = range.min[axis] > 0 || range.max[axis] < std::numeric_limits<int64_t>::max();
+  if (is_chosen) return usual;
+  if (axis == 0) return batch;
+  if (range.opt.size() == 4) return std::min(usual, axis == 2 ? kHeight : kWidth);
+  return std::min(usual, kOtherSize);
+}
+
+NamedExtents small_shapes(const Graph& graph, const ShapeRanges& ranges, int64_t batch) {
+  NamedExtents shapes;
+  std::map<std::string, int64_t> sizes;  // by symbol, as inputs may share one
+  for (const Port& port : graph.input_ports()) {
+    const auto range = ranges.find(port.name);
+    if (range == ranges.end()) continue;
+    for (size_t axis = 0; axis < port.type.shape->size(); ++axis) {
+      const std::string symbol = (*port.type.shape)[axis].to_string();
+      shapes[port.name].push_back(sizes.emplace(symbol, small_size(range->second, axis, batch)).first->second);
+    }
+  }
+  return shapes;
+}
+
+int64_t macs_at(const Graph& graph, const NamedExtents& shapes) {
+  std::vector<Type> types;
+  for (const Port& port : graph.input_ports()) {
+    types.push_back(port.type);
+    if (shapes.contains(port.name)) types.back().shape = shape_of(shapes.at(port.name));
+  }
+  return count_graph_macs(graph, types);
+}
+
+Tensor spread_over_range(const Tensor& tensor, Random& random) {
+  const IntegerRange range = range_of(tensor.dtype());
+  std::vector<int64_t> values(tensor.count());
+  for (int64_t& value : values) {
+    value = random.integer(range.lowest, range.highest);
+  }
+  return Tensor::from_integers(tensor.dtype(), tensor.extents(), values);
+}
+
+}  // namespace
+
+std::vector<NamedExtents> probe_shapes(const Graph& graph, const ShapeRanges& ranges) {
+  NamedExtents usual;
+  for (const auto& [name, range] : ranges) {
+    usual[name] = range.opt;
+  }
+  std::vector<NamedExtents> choices = {small_shapes(graph, ranges, 2), small_shapes(graph, ranges, 1), usual};
+  if (choices[0] != choices[1] && macs_at(graph, choices[1]) > kMostMacsForBatch) choices.erase(choices.begin());
+  choices.erase(std::unique(choices.begin(), choices.end()), choices.end());
+  return choices;
+}
+
+std::vector<Datum> probe_inputs(const Graph& graph, const NamedExtents& shapes) {
+  DatasetOptions options;
+  options.preferred_shapes = shapes;
+  std::vector<Datum> inputs = open_dataset("random", graph.input_ports(), options)->data(0);
+  Random random(1);
+  for (Datum& input : inputs) {
+    if (input.is_tensor() && is_integer(input.tensor().dtype()) && size_of(input.tensor().dtype()) == 1) {
+      input = spread_over_range(input.tensor(), random);
+    }
+  }
+  return inputs;
+}
+
+}  // namespace edgewise
