@@ -10,6 +10,7 @@
 #include "ops/movement/pad.hpp"
 #include "ops/movement/slice.hpp"
 #include "ops/movement/transpose.hpp"
+#include "runtime/steps/gathering.hpp"
 #include "runtime/steps/strided_copy.hpp"
 
 namespace edgewise::runtime {
@@ -18,7 +19,9 @@ namespace {
 /// Some copies, made in order.
 class Copies {
  public:
-  static constexpr size_t kZero = kAnyNumber;  // in place of an input: one element that is zero
+  // In place of an input: one element that is zero, and what earlier copies wrote.
+  static constexpr size_t kZero = kAnyNumber;
+  static constexpr size_t kOutput = kAnyNumber - 1;
 
   explicit Copies(const LaunchRequest& request) : element_size_(static_cast<int64_t>(size_of(request.dtype(0)))) {}
 
@@ -30,7 +33,9 @@ class Copies {
     const auto run = [copies = copies_](const StepData& data) {
       const std::array<std::byte, sizeof(double)> zero = {};
       for (const Copy& copy : copies) {
-        copy.plan.run(data, copy.input == kZero ? zero.data() : data.input(copy.input), data.outputs[copy.output]);
+        std::byte* to = data.outputs[copy.output];
+        const std::byte* from = copy.input == kOutput ? to : data.input(copy.input);
+        copy.plan.run(data, copy.input == kZero ? zero.data() : from, to);
       }
     };
     return {"copy", run};
@@ -143,10 +148,26 @@ Launch plan_split(const LaunchRequest& request, const ops::Split& split) {
   return copies.launch();
 }
 
-/// Axis by axis, fills the two borders and goes on with what lies between them.
+/// What a border of `count` entries, before or after `inside`, copies from there. Nothing if it is wider than that.
+std::optional<StridedView> border_source(ops::Pad::Mode mode, const StridedView& inside, size_t axis, int64_t count,
+                                         bool is_before) {
+  using Mode = ops::Pad::Mode;
+  const int64_t size = inside.extents[axis];
+  if (mode == Mode::kEdge) {
+    StridedView source = narrowed(inside, axis, is_before ? 0 : size - 1, count);
+    source.strides[axis] = 0;
+    return source;
+  }
+  if (count > (mode == Mode::kWrap ? size : size - 1)) return std::nullopt;
+  if (mode == Mode::kWrap) return narrowed(inside, axis, is_before ? size - count : 0, count);
+  StridedView source = narrowed(inside, axis, is_before ? count : size - 2, count);
+  source.strides[axis] *= -1;
+  return source;
+}
+
+/// Copies the input to its place, and then grows that part of the output by two borders on each axis.
 std::optional<Launch> plan_pad(const LaunchRequest& request, const ops::Pad& pad) {
-  const bool is_known = request.constant(1) != nullptr && request.is_constant_from(3);
-  if (pad.mode != ops::Pad::Mode::kConstant || !is_known) return std::nullopt;
+  if (request.constant(1) == nullptr || !request.is_constant_from(3)) return std::nullopt;
   const Extents input = request.extents(0);
   const std::vector<int64_t> pads = request.constant(1)->to_integers();
   if (std::any_of(pads.begin(), pads.end(), [](int64_t amount) { return amount < 0; })) return std::nullopt;
@@ -154,18 +175,32 @@ std::optional<Launch> plan_pad(const LaunchRequest& request, const ops::Pad& pad
   std::iota(axes.begin(), axes.end(), 0);
   if (request.has(3)) axes = request.constant(3)->to_integers();
 
-  const size_t value = request.has(2) && count_elements(request.extents(2)) > 0 ? 2 : Copies::kZero;
-  Copies copies(request);
   StridedView inside = whole(request.output_extents());
   for (size_t i = 0; i < axes.size(); ++i) {
     const size_t axis = normalize_axis(axes[i], input.size());
-    for (const StridedView& border :
-         {narrowed(inside, axis, 0, pads[i]), narrowed(inside, axis, pads[i] + input[axis], pads[axes.size() + i])}) {
-      copies.add(value, {border.extents, Extents(input.size(), 0)}, 0, border);
-    }
     inside = narrowed(inside, axis, pads[i], input[axis]);
   }
+  Copies copies(request);
   copies.add(0, whole(input), 0, inside);
+
+  const size_t value = request.has(2) && count_elements(request.extents(2)) > 0 ? 2 : Copies::kZero;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const size_t axis = normalize_axis(axes[i], input.size());
+    const int64_t before = pads[i];
+    const int64_t after = pads[axes.size() + i];
+    for (const bool is_before : {true, false}) {
+      const int64_t count = is_before ? before : after;
+      const StridedView border = narrowed(inside, axis, is_before ? -before : input[axis], count);
+      if (pad.mode == ops::Pad::Mode::kConstant) {
+        copies.add(value, {border.extents, Extents(input.size(), 0)}, 0, border);
+      } else if (const std::optional<StridedView> source = border_source(pad.mode, inside, axis, count, is_before)) {
+        copies.add(Copies::kOutput, *source, 0, border);
+      } else {
+        return std::nullopt;
+      }
+    }
+    inside = narrowed(inside, axis, -before, before + input[axis] + after);
+  }
   return copies.launch();
 }
 
@@ -176,7 +211,7 @@ std::optional<Launch> plan_copy(const LaunchRequest& request) {
   if (const auto* split = request.as<ops::Split>()) return plan_split(request, *split);
   if (const auto* pad = request.as<ops::Pad>()) return plan_pad(request, *pad);
   if (const std::optional<StridedView> view = view_of(request)) return plan_view(request, *view);
-  return std::nullopt;
+  return plan_gathering(request);
 }
 
 }  // namespace edgewise::runtime

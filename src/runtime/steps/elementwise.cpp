@@ -6,6 +6,7 @@
 #include "ops/quantization/linear.hpp"
 #include "runtime/steps/finisher.hpp"
 #include "runtime/steps/loop_nest.hpp"
+#include "runtime/steps/mapping.hpp"
 
 namespace edgewise::runtime {
 namespace {
@@ -161,7 +162,7 @@ std::optional<Launch> plan_cast(const LaunchRequest& request, const ops::Cast& c
   const auto goes = [&](DType from, DType to) { return request.dtype(0) == from && cast.to == to; };
   if (goes(DType::kFloat16, DType::kFloat32) || goes(DType::kFloat32, DType::kFloat16))
     return plan_half_cast(request, cast.to);
-  if (cast.to != DType::kFloat32 || !ops::is_8_bit(request.dtype(0))) return std::nullopt;
+  if (cast.to != DType::kFloat32 || !ops::is_8_bit(request.dtype(0))) return plan_mapping(request);
   const kernels::FinishJob job{.source_format = format_of(request.dtype(0))};
   return AffinePlan(request, job, {std::nullopt, 1}, {std::nullopt, 0}).launch();
 }
@@ -183,7 +184,7 @@ std::optional<kernels::Arithmetic> arithmetic_of(ops::Binary::Kind kind) {
 
 std::optional<Launch> plan_arithmetic(const LaunchRequest& request, const ops::Binary& binary) {
   const std::optional<kernels::Arithmetic> operation = arithmetic_of(binary.kind);
-  if (!operation || request.inputs.size() != 2 || request.dtype(0) != DType::kFloat32) return std::nullopt;
+  if (!operation || request.inputs.size() != 2 || request.dtype(0) != DType::kFloat32) return plan_mapping(request);
   const Extents extents = request.output_extents();
   LoopNest nest(extents, broadcast_strides(request.extents(0), extents.size()),
                 broadcast_strides(request.extents(1), extents.size()));
@@ -211,7 +212,7 @@ std::optional<Launch> plan_elementwise(const LaunchRequest& request) {
   if (request.as<ops::Dequantize>() != nullptr) return plan_dequantize(request);
   if (const auto* cast = request.as<ops::Cast>()) return plan_cast(request, *cast);
   if (const auto* binary = request.as<ops::Binary>()) return plan_arithmetic(request, *binary);
-  return std::nullopt;
+  return plan_mapping(request);
 }
 
 }  // namespace edgewise::runtime

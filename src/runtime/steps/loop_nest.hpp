@@ -7,18 +7,19 @@
 
 namespace edgewise::runtime {
 
-/// Loops over some extents that walk through two arrays at once, each by its own strides.
+/// Loops over some extents that walk through two or three arrays at once, each by its own strides.
 class LoopNest {
  public:
-  using Offsets = std::array<int64_t, 2>;
+  using Offsets = std::array<int64_t, 3>;
 
   struct Loop {
     int64_t count = 1;
-    Offsets strides = {0, 0};
+    Offsets strides = {};
   };
 
-  /// Drops unit axes, and merges neighbours that both arrays walk as one.
-  LoopNest(const Extents& extents, const Extents& first_strides, const Extents& second_strides);
+  /// Drops unit axes, and merges neighbours that all arrays walk as one.
+  LoopNest(const Extents& extents, const Extents& first_strides, const Extents& second_strides,
+           const Extents& third_strides = {});
 
   /// These give a loop of one round when none is left.
   Loop innermost() const { return loops_.empty() ? Loop{} : loops_.back(); }
@@ -26,7 +27,7 @@ class LoopNest {
 
   int64_t rounds() const;
 
-  /// Where both arrays stand in a round.
+  /// Where the arrays stand in a round.
   Offsets offsets(int64_t round) const;
 
  private:

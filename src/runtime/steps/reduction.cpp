@@ -1,7 +1,9 @@
 // Reductions over neighbouring axes, and the normalisations that are built on them.
 
 #include <algorithm>
+#include <cmath>
 
+#include "base/arithmetic.hpp"
 #include "ops/layers/layer.hpp"
 #include "ops/nn/normalization.hpp"
 #include "ops/nn/softmax.hpp"
@@ -48,10 +50,26 @@ Launch row_by_row(std::string_view kernel, const Split& split, RowWork work) {
   return {kernel, run};
 }
 
+/// ReduceSumSquare, or ReduceL2 with `takes_root`. In double, as the squares of floats may not fit a float.
+Launch plan_squares(const Split& split, bool takes_root) {
+  return row_by_row("reduce", split, [=](const StepData& data, int64_t row) {
+    for (int64_t column = 0; column < split.inner; ++column) {
+      const float* values = data.floats(0) + row * split.reduced * split.inner + column;
+      double total = 0;
+      for (int64_t i = 0; i < split.reduced; ++i) {
+        const double value = values[i * split.inner];
+        total += value * value;
+      }
+      data.float_output()[row * split.inner + column] = static_cast<float>(takes_root ? std::sqrt(total) : total);
+    }
+  });
+}
+
 std::optional<Launch> plan_reduce(const LaunchRequest& request, const ops::Reduce& reduce) {
   using Kind = ops::Reduce::Kind;
   const bool takes_maximum = reduce.kind == Kind::kMax;
-  if (!takes_maximum && reduce.kind != Kind::kSum && reduce.kind != Kind::kMean) return std::nullopt;
+  const bool sums_squares = reduce.kind == Kind::kSumSquare || reduce.kind == Kind::kL2;
+  if (!takes_maximum && !sums_squares && reduce.kind != Kind::kSum && reduce.kind != Kind::kMean) return std::nullopt;
   if (!request.is_constant_from(1)) return std::nullopt;
   const Extents extents = request.extents(0);
   const std::optional<Split> found = split_at(extents, reduce.reduced_axes(extents.size(), request.constant(1)));
@@ -59,6 +77,7 @@ std::optional<Launch> plan_reduce(const LaunchRequest& request, const ops::Reduc
   if (!found || !(is_float32 || (takes_maximum && ops::is_8_bit(request.dtype(0))))) return std::nullopt;
 
   const Split split = *found;
+  if (sums_squares) return plan_squares(split, reduce.kind == Kind::kL2);
   const kernels::KernelSet* kernels = &request.kernels;
   const float factor = reduce.kind == Kind::kMean ? 1 / static_cast<float>(split.reduced) : 1;
   if (is_float32 && split.inner == 1) {
@@ -81,12 +100,47 @@ std::optional<Launch> plan_reduce(const LaunchRequest& request, const ops::Reduc
   });
 }
 
+/// Turns a few columns at a time into rows in scratch memory, so that the bits are those of the last axis.
+Launch plan_inner_softmax(const LaunchRequest& request, const Split& split) {
+  const int64_t width = std::min<int64_t>(split.inner, 16);  // a cache line
+  const int64_t blocks = ceil_divide(split.inner, width);
+  const auto run_block = [=, kernel = request.kernels.softmax](const StepData& data, int64_t task, float* rows) {
+    const int64_t first = task % blocks * width;
+    const int64_t columns = std::min(width, split.inner - first);
+    const int64_t start = task / blocks * split.reduced * split.inner + first;
+    const float* input = data.floats(0) + start;
+    float* output = data.float_output() + start;
+    float* results = rows + width * split.reduced;
+    for (int64_t i = 0; i < split.reduced; ++i) {
+      for (int64_t column = 0; column < columns; ++column) {
+        rows[column * split.reduced + i] = input[i * split.inner + column];
+      }
+    }
+    for (int64_t column = 0; column < columns; ++column) {
+      kernel(rows + column * split.reduced, split.reduced, results + column * split.reduced);
+    }
+    for (int64_t i = 0; i < split.reduced; ++i) {
+      for (int64_t column = 0; column < columns; ++column) {
+        output[i * split.inner + column] = results[column * split.reduced + i];
+      }
+    }
+  };
+  const auto run = [=](const StepData& data) {
+    data.for_ranges(split.outer * blocks, width * split.reduced, [&](int64_t begin, int64_t end, int thread) {
+      for (int64_t task = begin; task < end; ++task) {
+        run_block(data, task, reinterpret_cast<float*>(data.scratch(thread)));
+      }
+    });
+  };
+  return {"softmax", run, 2 * width * split.reduced * static_cast<int64_t>(sizeof(float))};
+}
+
 std::optional<Launch> plan_softmax(const LaunchRequest& request, const ops::Softmax& softmax) {
   if (softmax.log || request.dtype(0) != DType::kFloat32) return std::nullopt;
   const Extents extents = request.extents(0);
   const size_t axis = normalize_axis(softmax.axis, extents.size());
   const Split split = split_from(extents, axis, softmax.flatten ? extents.size() : axis + 1);
-  if (split.inner != 1) return std::nullopt;
+  if (split.inner != 1) return plan_inner_softmax(request, split);
   return row_by_row("softmax", split, [split, kernel = request.kernels.softmax](const StepData& data, int64_t row) {
     kernel(data.floats(0) + row * split.reduced, split.reduced, data.float_output() + row * split.reduced);
   });

@@ -288,7 +288,7 @@ TEST(Context, ShapesThatDependOnDataFeedKernels) {
     const std::vector<Tensor> inputs = {Tensor::list(mask).cast(DType::kBool), x};
     expect_identical(context.run(inputs), interpret(graph, inputs));
   }
-  EXPECT_EQ(methods_of(context), "reference view reference matmul reduce arithmetic");
+  EXPECT_EQ(methods_of(context), "reference view gather matmul reduce arithmetic");
 }
 
 TEST(Context, OutputsOutliveTheirInputsAndTheNextRun) {

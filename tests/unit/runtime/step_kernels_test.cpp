@@ -339,11 +339,10 @@ TEST_F(StepKernels, Resize) {
 TEST_F(StepKernels, WhatNoKernelFitsRunsOnTheReference) {
   const Tensor data = floats({2, 3, 4, 5});
   for (const char* statement : {
-           "Gather(x0, int64[3] {0, 2, 1}) {axis = 1}",
-           "Pad(x0, int64[8] {1}) {mode = reflect}",
+           "Pad(x0, int64[8] {2}) {mode = reflect}",
            "Pad(x0, int64[8] {0, 0, -1, 0, 0, 0, 1, 0})",
            "ReduceSum(x0, int64[2] {0, 2})",
-           "Softmax(x0) {axis = 1}",
+           "LogSoftmax(x0) {axis = 1}",
            "LayerNormalization(x0, float32[5] {2}) {axis = 2}",
            "QuantizeLinear(x0, float32[3] {0.1, 0.2, 0.3})",
            "MaxPool(x0) {kernel_shape = [2, 2]}",
