@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/inference.hpp"
+#include "ops/movement/old_opsets.hpp"
 #include "ops/nn/conv_transpose.hpp"
 #include "ops/nn/matmul.hpp"
 #include "tensor/movement.hpp"
@@ -215,7 +216,10 @@ void Conv::eval(Evaluation& node) const {
                       convolve(x.to_doubles(), x.extents(), weights.to_doubles(), weights.extents(), window, group));
 }
 
-void Conv::write(NodeWriter& node) const { window.write(node); }
+void Conv::write(NodeWriter& node) const {
+  window.write(node);
+  bfloat16_needs(node, 22);
+}
 
 Dim Conv::macs(const Inference& node) { return product(*node.output().type.shape) * size_of_one_filter(node); }
 
@@ -245,7 +249,10 @@ void ConvTranspose::eval(Evaluation& node) const {
   add_bias_and_finish(node, convolve_transposed(*this, node.input(0), node.input(1), node.output_extents()));
 }
 
-void ConvTranspose::write(NodeWriter& node) const { window.write(node); }
+void ConvTranspose::write(NodeWriter& node) const {
+  window.write(node);
+  bfloat16_needs(node, 22);
+}
 
 Dim ConvTranspose::macs(const Inference& node) { return product(node.shape(0)) * size_of_one_filter(node); }
 

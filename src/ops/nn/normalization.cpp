@@ -1,3 +1,5 @@
+// The normalisations over axes that an attribute chooses. The others are in channel_norms.cpp.
+
 #include "ops/nn/normalization.hpp"
 
 #include <algorithm>
@@ -5,36 +7,17 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "ops/elementwise/binary.hpp"
-#include "ops/elementwise/cast.hpp"
-#include "ops/elementwise/unary.hpp"
 #include "ops/evaluation.hpp"
-#include "ops/exchange.hpp"
 #include "ops/inference.hpp"
+#include "ops/movement/old_opsets.hpp"
+#include "ops/movement/steering.hpp"
 #include "ops/nn/broadcasting.hpp"
+#include "ops/nn/formulas.hpp"
 #include "ops/reduction/lanes.hpp"
-#include "ops/reduction/reduce.hpp"
 #include "tensor/movement.hpp"
 
 namespace edgewise::ops {
 namespace {
-
-/// Of an operator whose other inputs hold one number for each channel of x. A vector has one channel.
-void infer_per_channel(const Inference& node) {
-  for (size_t i = 0; i < node.input_count(); ++i) {
-    node.expect_float(i);
-  }
-  node.expect_rank(0, 1, kAnyNumber);
-  node.set_shape(node.shape(0));
-  const Dim channels = node.rank(0) > 1 ? node.shape(0)[1] : 1;
-  for (size_t i = 1; i < node.input_count(); ++i) {
-    node.expect_rank(i, 1, 1);
-    Inference::expect_equal(node.shape(i)[0], channels, fmt::format("the length of input {} and the channels", i));
-  }
-}
-
-/// Each lane is one channel of one image.
-Lanes channel_lanes(const Tensor& x) { return {x.extents(), std::min<size_t>(x.rank(), 2), x.rank()}; }
 
 struct Moments {
   double mean = 0;
@@ -62,66 +45,12 @@ bool is_all(const Operand& operand, double number) {
   return std::all_of(values.begin(), values.end(), [&](double value) { return value == number; });
 }
 
-Operand* build_standardized(Builder& builder, Operand* x, const std::vector<int64_t>& axes, float epsilon) {
-  const Reduce mean = {.kind = Reduce::Kind::kMean};
-  Operand* over = builder.constant(Tensor::list(axes));
-  Operand* centred = builder.build(Binary{Binary::Kind::kSub}, {x, builder.build(mean, {x, over})});
-  Operand* squares = builder.build(Binary{Binary::Kind::kPow}, {centred, builder.scalar(2, *x)});
-  Operand* variance = builder.build(mean, {squares, over});
-  Operand* padded = builder.build(Binary{Binary::Kind::kAdd}, {variance, builder.scalar(epsilon, *x)});
-  return builder.build(Binary{Binary::Kind::kDiv}, {centred, builder.build(Unary::of(Unary::Kind::kSqrt), {padded})});
-}
-
-int64_t take_integer(NodeReader& node, std::string_view name, int64_t fallback) {
-  const std::optional<FieldValue> value = node.take(name);
-  return value ? as_integer(*value, name) : fallback;
-}
-
 }  // namespace
-
-void BatchNorm::fields(Fields& field) { field("epsilon", epsilon); }
-
-Traits BatchNorm::traits() { return {.inputs = {5, 5}}; }
-
-void BatchNorm::infer(Inference& node) const { infer_per_channel(node); }
-
-void BatchNorm::eval(Evaluation& node) const {
-  std::vector<double> values = node.input(0).to_doubles();
-  const std::vector<double> scale = node.input(1).to_doubles();
-  const std::vector<double> bias = node.input(2).to_doubles();
-  const std::vector<double> mean = node.input(3).to_doubles();
-  const std::vector<double> variance = node.input(4).to_doubles();
-  const int64_t channel_size = channel_lanes(node.input(0)).length;
-  for (size_t i = 0; i < values.size(); ++i) {
-    const size_t channel = i / channel_size % scale.size();
-    values[i] = (values[i] - mean[channel]) / std::sqrt(variance[channel] + epsilon) * scale[channel] + bias[channel];
-  }
-  node.set_doubles(values);
-}
-
-void BatchNorm::read(NodeReader& node) {
-  node.take("consumed_inputs");
-  node.take("momentum");
-  // Between the opsets that have a flag for it, the outputs for the statistics are what asks for training.
-  if (take_integer(node, "is_test", 1) == 0 || take_integer(node, "training_mode", 0) != 0 || node.output_count > 1) {
-    fail("BatchNormalization in training mode is not supported; export the model in evaluation mode");
-  }
-  const Shape* scale = node.input(1).shape();
-  if (take_integer(node, "spatial", 1) == 0 && scale != nullptr && scale->size() > 1) {
-    fail("spatial=0 with parameters for each position ({}) is not supported; write it as Mul and Add",
-         format_shape(*scale));
-  }
-}
-
-void BatchNorm::write(NodeWriter& node) {
-  for (const NodeWriter::Input& input : node.inputs) {
-    if (input.operand->dtype() != node.inputs[0].operand->dtype()) node.require_opset(15);
-  }
-}
 
 void LayerNorm::fields(Fields& field) {
   field("axis", axis);
   field("epsilon", epsilon);
+  field("stash_type", stash_type);
 }
 
 Traits LayerNorm::traits() { return {.inputs = {2, 3}, .outputs = {1, 3}, .since_opset = 17}; }
@@ -130,8 +59,9 @@ void LayerNorm::infer(Inference& node) const {
   node.expect_float(0);
   node.expect_dtype(1, node.dtype(0));
   if (node.has(2)) node.expect_dtype(2, node.dtype(0));
+  if (!is_float(stash_type)) fail("'stash_type' must be a float type, but is {}", name_of(stash_type));
   for (size_t i = 1; i < node.output_count(); ++i) {
-    node.set_dtype(DType::kFloat32, i);
+    node.set_dtype(stash_type, i);
   }
   const Shape& x = node.shape(0);
   Shape statistics = x;
@@ -167,55 +97,49 @@ void LayerNorm::eval(Evaluation& node) const {
 }
 
 void LayerNorm::read(NodeReader& node) {
-  // The statistics are at least as precise as any stash type, so that shows only as the type of their outputs.
-  const auto float32 = static_cast<int64_t>(DType::kFloat32);
-  if (take_integer(node, "stash_type", float32) != float32 && node.output_count > 1) {
-    fail("the mean and the inverse deviation are supported only in float32; set 'stash_type' to 1");
-  }
+  if (node.output_count == 1) stash_type = DType::kFloat32;
 }
 
 std::vector<Operand*> LayerNorm::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
-  Operand* x = inputs[0];
-  if (x->shape() == nullptr && axis != -1) return {};
-  const size_t rank = x->shape() != nullptr ? x->shape()->size() : 1;
-  std::vector<int64_t> axes(rank - normalize_axis(axis, rank));
-  std::iota(axes.begin(), axes.end(), -std::ssize(axes));
-
-  // The squares would overflow a 16-bit float.
-  const bool widen = is_small_float(x->dtype());
-  Operand* y = build_standardized(builder, widen ? builder.build(Cast{DType::kFloat32}, {x}) : x, axes, epsilon);
-  if (widen) y = builder.build(Cast{x->dtype()}, {y});
-  if (!is_all(*inputs[1], 1)) y = builder.build(Binary{Binary::Kind::kMul}, {y, inputs[1]});
-  const bool has_bias = inputs.size() > 2 && inputs[2] != nullptr && !is_all(*inputs[2], 0);
-  return {has_bias ? builder.build(Binary{Binary::Kind::kAdd}, {y, inputs[2]}) : y};
+  const std::vector<int64_t> axes = trailing_axes(axis, inputs[0]->shape());
+  if (axes.empty()) return {};
+  // With Pow, which is the spelling that other tools know for a LayerNorm.
+  const Term x = widened(builder, inputs[0]);
+  const Term mean = x.reduce(Reduce::Kind::kMean, axes);
+  const Term centred = x - mean;
+  const Term variance = centred.apply(Binary::Kind::kPow, x.number(2)).reduce(Reduce::Kind::kMean, axes);
+  const Term deviation = (variance + epsilon).apply(Unary::Kind::kSqrt);
+  Term y = (centred / deviation).cast(inputs[0]->dtype());
+  if (!is_all(*inputs[1], 1)) y = y * Term(builder, inputs[1]);
+  if (inputs.size() > 2 && inputs[2] != nullptr && !is_all(*inputs[2], 0)) y = y + Term(builder, inputs[2]);
+  return {y, mean.cast(stash_type), deviation.apply(Unary::Kind::kReciprocal).cast(stash_type)};
 }
 
-void InstanceNorm::fields(Fields& field) { field("epsilon", epsilon); }
+void MeanVarianceNorm::fields(Fields& field) { field("axes", axes); }
 
-Traits InstanceNorm::traits() { return {.inputs = {3, 3}}; }
+Traits MeanVarianceNorm::traits() { return {.since_opset = 9}; }
 
-void InstanceNorm::infer(Inference& node) {
-  node.expect_rank(0, 3, kAnyNumber);
-  infer_per_channel(node);
+void MeanVarianceNorm::infer(Inference& node) const {
+  node.expect_float(0);
+  normalize_axes(axes, node.rank(0));
+  node.set_shape(node.shape(0));
 }
 
-void InstanceNorm::eval(Evaluation& node) const {
-  std::vector<double> values = node.input(0).to_doubles();
-  const std::vector<double> scale = node.input(1).to_doubles();
-  const std::vector<double> bias = node.input(2).to_doubles();
-  const int64_t channel_size = channel_lanes(node.input(0)).length;
-  for (size_t first = 0; first < values.size(); first += channel_size) {
-    const std::span<double> lane = std::span(values).subspan(first, channel_size);
-    const size_t channel = first / channel_size % scale.size();
-    standardize(lane, epsilon);
-    for (double& value : lane) {
-      value = value * scale[channel] + bias[channel];
-    }
-  }
-  node.set_doubles(values);
+void MeanVarianceNorm::read(NodeReader& node) {
+  // As an experimental operator, it had a flag in place of the axes.
+  const std::optional<FieldValue> across = node.opset < 9 ? node.take("across_channels") : std::nullopt;
+  if (across && as_integer(*across, "across_channels") != 0) axes = {0, 1, 2, 3};
 }
 
-void InstanceNorm::read(NodeReader& node) { node.take("consumed_inputs"); }
+void MeanVarianceNorm::write(NodeWriter& node) { bfloat16_needs(node); }
+
+std::vector<Operand*> MeanVarianceNorm::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
+  constexpr double kLeastDeviation = 1e-9;
+  const Shape* shape = inputs[0]->shape();
+  if (axes.empty() && shape == nullptr) return {};
+  const Spread spread = spread_over(widened(builder, inputs[0]), axes.empty() ? axes_from(0, shape->size()) : axes);
+  return {(spread.centred / (spread.variance.apply(Unary::Kind::kSqrt) + kLeastDeviation)).cast(inputs[0]->dtype())};
+}
 
 void LocalResponseNorm::fields(Fields& field) {
   field("size", size);
@@ -252,5 +176,7 @@ void LocalResponseNorm::eval(Evaluation& node) const {
   }
   node.set_doubles(y);
 }
+
+void LocalResponseNorm::write(NodeWriter& node) { bfloat16_needs(node); }
 
 }  // namespace edgewise::ops

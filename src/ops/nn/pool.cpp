@@ -2,14 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
-#include "ops/exchange.hpp"
 #include "ops/inference.hpp"
-#include "ops/reduction/reduce.hpp"
+#include "ops/movement/old_opsets.hpp"
+#include "ops/movement/pad.hpp"
+#include "ops/nn/formulas.hpp"
 #include "ops/relayout.hpp"
 #include "tensor/movement.hpp"
 
@@ -82,7 +82,7 @@ Pooled pool_channels_first(const Pool& op, const Tensor& x, const Extents& y_ext
   Pooled y = {std::vector<double>(count, -std::numeric_limits<double>::infinity()), std::vector<int64_t>(count, -1)};
   if (count == 0) return y;
 
-  const std::vector<WindowAxis> axes = op.window.resolve(spatial(x.extents()), op.window.kernel_shape);
+  const std::vector<WindowAxis> axes = op.counted_window().resolve(spatial(x.extents()), op.window.kernel_shape);
   const std::vector<double> values = x.to_doubles();
   const int64_t x_size = count_elements(spatial(x.extents()));
   const int64_t y_size = count_elements(spatial(y_extents));
@@ -125,15 +125,8 @@ void check_padding(const Window& window) {
   }
 }
 
-/// Whether rounding up adds no window to an input of this shape.
-bool ceil_mode_changes_nothing(const Window& window, const Shape* x) {
-  if (x == nullptr || !is_static(spatial(*x))) return false;
-  for (const WindowAxis& axis : window.resolve(extents_of(spatial(*x)), window.kernel_shape)) {
-    const int64_t last_tap = (axis.output - 1) * axis.stride + (axis.kernel - 1) * axis.dilation;
-    if (last_tap >= axis.pad_begin + axis.input + axis.pad_end) return false;
-  }
-  return true;
-}
+/// Whether the divisor of an average depends on what becomes of the part of a window beyond the padding.
+bool overhang_matters(const Pool& op) { return op.count_include_pad && op.window.ceil_mode; }
 
 QuantRole role_of(PoolKind kind) { return kind == PoolKind::kMax ? QuantRole::kTransparent : QuantRole::kFloat; }
 
@@ -141,11 +134,7 @@ Reduce reduction_of(PoolKind kind) {
   return {.kind = kind == PoolKind::kMax ? Reduce::Kind::kMax : Reduce::Kind::kMean};
 }
 
-Tensor spatial_axes(size_t rank) {
-  std::vector<int64_t> axes(rank - 2);
-  std::iota(axes.begin(), axes.end(), 2);
-  return Tensor::list(axes);
-}
+Tensor spatial_axes(size_t rank) { return Tensor::list(axes_from(2, rank)); }
 
 }  // namespace
 
@@ -154,6 +143,7 @@ std::string_view Pool::name() const { return kind == PoolKind::kMax ? "MaxPool" 
 void Pool::fields(Fields& field) {
   window.fields(field);
   if (kind == PoolKind::kAverage) field("count_include_pad", count_include_pad);
+  if (kind == PoolKind::kAverage) field("count_overhang", count_overhang);
   if (kind == PoolKind::kMax) field("storage_order", storage_order);
   field("channels_last", channels_last);
 }
@@ -192,18 +182,21 @@ void Pool::eval(Evaluation& node) const {
   if (node.output_count() > 1) node.set_integers(y.indices, 1);
 }
 
-void Pool::read(NodeReader& node) const {
+void Pool::read(NodeReader& node) {
   if (channels_last) fail("{} has no attribute 'channels_last'", node.op_type);
+  count_overhang = node.opset < 19 && overhang_matters(*this);
 }
 
 void Pool::write(NodeWriter& node) const {
   window.write(node);
   if (channels_last) return node.require_opset(NodeWriter::kNoOpset);
-  // Before opset 22, ONNX's shape inference counts a last window that starts in the padding, and no runtime does.
-  if (ceil_mode_changes_nothing(window, node.inputs[0].operand->shape())) node.remove("ceil_mode");
-  if (std::all_of(window.dilations.begin(), window.dilations.end(), [](int64_t step) { return step == 1; })) {
-    node.remove("dilations");
+  drop_idle_attributes(window, node);
+  node.remove("count_overhang");
+  if (overhang_matters(*this) && node.has_attribute("ceil_mode")) {
+    if (!count_overhang) node.require_opset(19);
+    if (count_overhang && node.opset >= 19) node.require_opset(NodeWriter::kNoOpset);
   }
+  bfloat16_needs(node, 22);
   node.attribute_needs("dilations", kind == PoolKind::kMax ? 10 : 19);
   node.attribute_needs("ceil_mode", 10);
   node.attribute_needs("count_include_pad", 7);
@@ -218,6 +211,29 @@ bool Pool::relayout(Relayout& layout) {
   channels_last = !channels_last;
   layout.transpose_input(0);
   return true;
+}
+
+// Says `ceil_mode` with padding, which means the same in every opset.
+std::vector<Operand*> Pool::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
+  if (!window.ceil_mode || channels_last) return {};
+  Pool plain = {kind, window.without_ceil_mode(), count_include_pad, storage_order};
+  Term x(builder, inputs[0]);
+  if (count_include_pad && !count_overhang && !window.pads_to_same()) {
+    // The padding that counts becomes part of the input.
+    const size_t axes = window.kernel_shape.size();
+    std::vector<int64_t> counted(2 * (axes + 2), 0);
+    for (size_t axis = 0; axis < axes; ++axis) {
+      counted[2 + axis] = window.declared_pad_begin(axis);
+      counted[axes + 4 + axis] = window.declared_pad_end(axis);
+      plain.window.pads[axis] = 0;
+      plain.window.pads[axes + axis] -= window.declared_pad_end(axis);
+    }
+    plain.count_include_pad = false;
+    if (std::count(counted.begin(), counted.end(), 0) != std::ssize(counted)) x = x.apply(Pad{}, {x.list(counted)});
+  }
+  if (kind == PoolKind::kAverage) return {x.apply(plain)};
+  // The indices come from a node of their own, which is dropped unless they are read.
+  return {x.apply(plain), builder.build_all(plain, {x}, 2).back()};
 }
 
 std::string_view GlobalPool::name() const { return kind == PoolKind::kMax ? "GlobalMaxPool" : "GlobalAveragePool"; }
@@ -238,6 +254,7 @@ void GlobalPool::eval(Evaluation& node) const {
 }
 
 void GlobalPool::write(NodeWriter& node) {
+  bfloat16_needs(node, 22);
   // ONNX has codes only in the reduction that this expands to.
   if (is_integer(node.inputs[0].operand->dtype())) node.require_opset(NodeWriter::kNoOpset);
 }

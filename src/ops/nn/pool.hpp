@@ -15,14 +15,22 @@ struct Pool {
   int64_t storage_order = 0;
   bool channels_last = false;  // set by `relayout`; ONNX cannot say it
 
+  /// Whether an average that counts the padding also counts what `ceil_mode` reaches beyond it. ONNX left that open
+  /// before opset 19, and ONNX Runtime does so there.
+  bool count_overhang = false;
+
   std::string_view name() const;
   void fields(Fields& field);
   Traits traits() const;
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
-  void read(NodeReader& node) const;
+  void read(NodeReader& node);
   void write(NodeWriter& node) const;
   bool relayout(Relayout& layout);
+  std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
+
+  /// Its window, with all that an average may count declared as padding.
+  Window counted_window() const { return count_overhang ? window.without_ceil_mode() : window; }
 };
 
 /// GlobalMaxPool and GlobalAveragePool.

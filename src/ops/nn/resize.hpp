@@ -44,6 +44,7 @@ struct Resize {
   void read(NodeReader& node);
   void write(NodeWriter& node) const;
   bool relayout(Relayout& layout);
+  std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
 
   /// The axes that roi, scales and sizes speak of, counted from zero.
   std::vector<size_t> listed_axes(size_t rank) const;

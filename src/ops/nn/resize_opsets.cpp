@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "ops/elementwise/binary.hpp"
-#include "ops/exchange.hpp"
+#include "ops/movement/old_opsets.hpp"
 #include "ops/nn/resize.hpp"
 
 namespace edgewise::ops {
@@ -154,6 +154,7 @@ void Resize::read(NodeReader& node) {
 }
 
 void Resize::write(NodeWriter& node) const {
+  bfloat16_needs(node);
   const std::optional<Scales> scales = scales_of_all_axes(*this, node);
   if (node.opset < 11 && fits_before_opset_11(*this, node, scales)) return write_before_opset_11(*this, node, scales);
 

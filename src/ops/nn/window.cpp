@@ -56,6 +56,17 @@ int64_t tap_offset(std::span<const WindowAxis> axes, const Extents& window, cons
   return offset;
 }
 
+/// Whether rounding up may add a window, which reaches past the padding, to an input of this shape.
+bool may_overhang(const Window& window, const Shape* x) {
+  if (!window.ceil_mode || window.pads_to_same()) return false;
+  if (x == nullptr || !is_static(spatial(*x))) return true;
+  for (const WindowAxis& axis : window.resolve(extents_of(spatial(*x)), window.kernel_shape)) {
+    const int64_t last_tap = (axis.output - 1) * axis.stride + (axis.kernel - 1) * axis.dilation;
+    if (last_tap >= axis.pad_begin + axis.input + axis.pad_end) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void Window::fields(Fields& field) {
@@ -120,12 +131,35 @@ std::vector<WindowAxis> Window::resolve(std::span<const int64_t> input, std::spa
   return axes;
 }
 
+Window Window::without_ceil_mode() const {
+  Window padded = *this;
+  padded.ceil_mode = false;
+  if (!ceil_mode || pads_to_same()) return padded;
+  const size_t axes = kernel_shape.size();
+  padded.auto_pad = AutoPad::kNotSet;
+  padded.pads.resize(2 * axes);
+  for (size_t axis = 0; axis < axes; ++axis) {
+    padded.pads[axis] = declared_pad_begin(axis);
+    // The bound keeps a window from starting past the input.
+    padded.pads[axes + axis] = std::min(declared_pad_end(axis) + stride(axis), reach(axis, kernel_shape[axis])) - 1;
+  }
+  return padded;
+}
+
 void Window::write(NodeWriter& node) const {
   if (auto_pad != AutoPad::kNotSet) node.remove("pads");
   // ONNX lets a convolution leave its kernel out, but many readers do not.
   const Shape* weights = node.has(1) ? node.inputs[1].operand->shape() : nullptr;
   if (weights == nullptr || weights->size() < 3) return;
   if (const std::optional<Extents> kernel = kernel_of(*weights)) node.set("kernel_shape", *kernel);
+}
+
+void drop_idle_attributes(const Window& window, NodeWriter& node) {
+  // Before opset 22, ONNX's shape inference counts a last window that starts in the padding, and no runtime does.
+  if (!may_overhang(window, node.inputs[0].operand->shape())) node.remove("ceil_mode");
+  if (std::all_of(window.dilations.begin(), window.dilations.end(), [](int64_t step) { return step == 1; })) {
+    node.remove("dilations");
+  }
 }
 
 std::vector<int64_t> tap_offsets(std::span<const WindowAxis> axes, int64_t first, int64_t count) {

@@ -52,6 +52,9 @@ struct Window {
   int64_t declared_pad_begin(size_t axis) const;
   int64_t declared_pad_end(size_t axis) const;
 
+  /// The same windows, with padding at the ends in place of `ceil_mode`. Takes a pool that `infer` has accepted.
+  Window without_ceil_mode() const;
+
   /// Adapts the attributes of a node whose weights, if it has any, are input 1.
   void write(NodeWriter& node) const;
 };
@@ -59,6 +62,9 @@ struct Window {
 /// For each tap of the kernel, and within it for `count` windows from number `first` on: the offset that it reads in
 /// one channel of the input, or -1 in the padding.
 std::vector<int64_t> tap_offsets(std::span<const WindowAxis> axes, int64_t first, int64_t count);
+
+/// For a pool: drops a `ceil_mode` or `dilations` that changes nothing.
+void drop_idle_attributes(const Window& window, NodeWriter& node);
 
 /// The sizes after batch and channels.
 template <class Size>

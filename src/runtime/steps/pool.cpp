@@ -37,7 +37,7 @@ class PoolPlan {
         averages_(pool.kind == ops::PoolKind::kAverage),
         counts_padding_(pool.count_include_pad),
         element_(format_of(request.dtype(0)).element),
-        window_(ImageWindow::over(request.extents(0), pool.window, pool.window.kernel_shape)),
+        window_(ImageWindow::over(request.extents(0), pool.counted_window(), pool.window.kernel_shape)),
         down_(reaches_along(window_.y)),
         across_(reaches_along(window_.x)) {}
 

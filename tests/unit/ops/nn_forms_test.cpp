@@ -89,9 +89,11 @@ TEST(NetworkForms, OldOpsetsAreRead) {
 
 TEST(NetworkForms, UnsupportedModesAreRefused) {
   const std::vector<ReadCase> cases = {
-      {"BatchNormalization", 6, {kMatrix, kOne, kOne, kOne, kOne}, {integer("is_test", 0)}, "training mode"},
-      {"BatchNormalization", 15, {kMatrix, kOne, kOne, kOne, kOne}, {integer("training_mode", 1)}, "training mode"},
-      {"BatchNormalization", 7, {kMatrix, kMatrix, kMatrix, kMatrix, kMatrix}, {integer("spatial", 0)}, "spatial=0"},
+      {"BatchNormalization",
+       6,
+       {kMatrix, kMatrix, kMatrix, kMatrix, kMatrix},
+       {integer("spatial", 0), integer("is_test", 0)},
+       "spatial=0"},
       {"MaxPool", 12, {kMatrix}, {integer("channels_last", 1)}, "no attribute"},
       {"QuantizeLinear", 23, {kMatrix, kOne}, {integer("precision", 3)}, "must be a float type"},
   };
