@@ -62,11 +62,19 @@ CASES = [
     ("y = BitwiseXor(x, c)", HUGE, {"c": ints(6)}, 18, 18),
     ('y = BitShift<direction="RIGHT">(x, c)', HUGE.astype(np.uint64), {"c": np.uint64(1)}, 11, 11),
     ("y = Mul(x, x)", np.arange(10, 20, dtype=np.uint8), {}, 14, 7),
+    (
+        "s = Sub(x, c) m = Mul(s, c) y = Div(m, c) y2 = Greater(x, s) y3 = Max(x, s)",
+        HUGE,
+        {"c": ints(1, 1, -1, 1)},
+        14,
+        12,
+    ),
     ("y = Pow(x, c)", CUBE, {"c": ints(3)}, 15, 7),
     ("m = ReduceMean<keepdims=0>(x) y = Clip(x, m)", CUBE, {}, 13, 8),
     ("y = Shape<start=-2>(x)", CUBE, {}, 15, 7),
     ("y = Expand(x, c)", CUBE[:, :1], {"c": ints(2, 1, 3, 1)}, 13, 7),
     ('y = Pad<mode="wrap">(x, p, , a)', CUBE, {"p": ints(2, 1, 0, 3), "a": ints(-1, 1)}, 19, 7),
+    ('y = Pad<mode="reflect">(x, p)', TIES.astype(np.int32), {"p": ints(0, 2, 0, 1)}, 13, 7),
     ("y = ArgMax<axis=1, select_last_index=1>(x)", TIES, {}, 13, 10),
     ("y = ReduceMax<keepdims=0>(x, a)", TIES[:, :2] > 1, {"a": ints(1)}, 20, 12),
     ("y = GatherElements<axis=-1>(x, i)", CUBE, {"i": RNG.integers(-5, 5, (2, 3, 7))}, 13, 11),
@@ -165,6 +173,13 @@ def test_items_of_a_sequence_keep_their_own_sizes(tmp_path):
     constants = {"two": np.int64(2), "zero": np.int64(0), "minus_one": np.int64(-1)}
     model = write_model(tmp_path / "model.onnx", body, CUBE, constants, 13)
     assert_identical(run(model, {"x": CUBE}), run_onnxruntime(model, {"x": CUBE}))
+
+
+@pytest.mark.parametrize("mover", ["Transpose", "Flatten"])
+def test_moving_float8_needs_the_opset_that_allows_it(mover, tmp_path):
+    model = write_model(tmp_path / "model.onnx", f"c = Cast<to=17>(x) y = {mover}(c)", CUBE, {}, 23)
+    simplify(model, tmp_path / "simplified.onnx", "--opset", 21)
+    assert "opset 21 is needed" in error_of("simplify", model, "--opset", 20, "-o", tmp_path / "old.onnx")
 
 
 REFUSALS = [

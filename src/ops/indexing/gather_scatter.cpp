@@ -9,6 +9,7 @@
 #include "ops/elementwise/binary_math.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/indexing/positions.hpp"
+#include "ops/movement/carried_types.hpp"
 #include "ops/movement/expand.hpp"
 #include "ops/movement/gather.hpp"
 #include "ops/movement/old_opsets.hpp"
@@ -325,7 +326,7 @@ void TensorScatter::eval(Evaluation& node) const {
 std::vector<Operand*> TensorScatter::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
   const Term cache(builder, inputs[0]);
   const Term update(builder, inputs[1]);
-  if (cache->shape() == nullptr) return {};
+  if (cache->shape() == nullptr || is_late_type(cache->dtype())) return {};
   const size_t rank = cache->shape()->size();
   const auto along = static_cast<int64_t>(normalize_axis(axis, rank));
   Term indices = laid_along(positions_along(builder, update, along), along, rank);

@@ -1,6 +1,7 @@
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/indexing/positions.hpp"
+#include "ops/movement/carried_types.hpp"
 #include "ops/movement/identity.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/shape/random_stream.hpp"
@@ -85,8 +86,8 @@ void Dropout::read(NodeReader& node) {
 }
 
 void Dropout::write(NodeWriter& node) const {
-  bfloat16_needs(node);
-  if (input_type(node, kRatio).dtype == DType::kBfloat16) node.require_opset(22);
+  carried_type_needs(node, 22);
+  if (first_opset_with(input_type(node, kRatio).dtype) > 1) node.require_opset(22);
   if (node.output_count > 1) node.require_opset(10);  // before, the mask was a float
   node.remove("may_train");
   seed.write(node);

@@ -2,6 +2,7 @@
 
 #include "ops/evaluation.hpp"
 #include "ops/inference.hpp"
+#include "ops/movement/carried_types.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/relayout.hpp"
 
@@ -16,7 +17,7 @@ void Identity::infer(Inference& node) const { node.output().type = node.input(0)
 void Identity::eval(Evaluation& node) const { node.set_output(node.inputs()[0]); }
 
 void Identity::write(NodeWriter& node) const {
-  bfloat16_needs(node);
+  carried_type_needs(node, 19);
   if (input_type(node, 0).is_sequence) node.require_opset(14);
   if (input_type(node, 0).is_optional) node.require_opset(16);
 }

@@ -7,6 +7,7 @@
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
+#include "ops/movement/carried_types.hpp"
 #include "ops/movement/gather.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/movement/steering.hpp"
@@ -151,7 +152,7 @@ void Pad::read(NodeReader& node) {
 }
 
 void Pad::write(NodeWriter& node) const {
-  bfloat16_needs(node);
+  carried_type_needs(node, 21);
   const DType dtype = input_type(node, kData).dtype;
   if (is_integer(dtype)) node.require_opset(11);
   if (dtype == DType::kBool) node.require_opset(13);
@@ -187,7 +188,8 @@ std::vector<Operand*> Pad::expand(Builder& builder, const std::vector<Operand*>&
       given(kAxes) != nullptr && given(kAxes)->fact().constant ? &*given(kAxes)->fact().constant : nullptr;
   if (x->shape() == nullptr || (given(kAxes) != nullptr && axes == nullptr)) return {};
   const size_t rank = x->shape()->size();
-  if (const std::optional<Tensor>& pads = inputs[kPads]->fact().constant; pads && mode == Mode::kWrap) {
+  if (is_late_type(x->dtype())) return {};
+  if (const std::optional<Tensor>& pads = inputs[kPads]->fact().constant; pads && mode != Mode::kConstant) {
     return pad_by_gathering(mode, x, pads_of_all_axes(*pads, axes, rank));
   }
   if (axes == nullptr) return {};

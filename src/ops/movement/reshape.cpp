@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
+#include "ops/movement/carried_types.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/movement/steering.hpp"
 
@@ -113,7 +114,7 @@ void Reshape::read(NodeReader& node) {
 }
 
 void Reshape::write(NodeWriter& node) const {
-  bfloat16_needs(node);
+  carried_type_needs(node, 19);
   if (const Tensor* target = node.constant(1); target != nullptr && node.opset < 14) {
     const std::vector<int64_t> sizes = target->to_integers();
     if (std::count(sizes.begin(), sizes.end(), 0) == 0) node.remove("allowzero");
@@ -135,7 +136,7 @@ void Flatten::infer(Inference& node) const {
 void Flatten::eval(Evaluation& node) const { eval_view(node); }
 
 void Flatten::write(NodeWriter& node) const {
-  bfloat16_needs(node);
+  carried_type_needs(node, 21);
   if (!is_float(input_type(node, 0).dtype)) node.require_opset(9);
   write_axis_from_front(node, axis);
 }
@@ -178,7 +179,7 @@ void Squeeze::read(NodeReader& node) {
 }
 
 void Squeeze::write(NodeWriter& node) const {
-  bfloat16_needs(node);
+  carried_type_needs(node, 21);
   if (node.constant(1) != nullptr && node.constant(1)->count() == 0) node.require_opset(13);
   write_axes_from_front(node, 1, data_rank(node));
   node.move_to_attribute(1, "axes", 13);
@@ -209,7 +210,7 @@ void Unsqueeze::read(NodeReader& node) {
 }
 
 void Unsqueeze::write(NodeWriter& node) const {
-  bfloat16_needs(node);
+  carried_type_needs(node, 21);
   std::optional<size_t> rank = data_rank(node);
   if (rank && node.constant(1) != nullptr) *rank += node.constant(1)->count();
   write_axes_from_front(node, 1, rank);

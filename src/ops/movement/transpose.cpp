@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/inference.hpp"
+#include "ops/movement/carried_types.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "tensor/movement.hpp"
 
@@ -42,6 +43,6 @@ void Transpose::read(NodeReader& node) {
   if (const Shape* shape = node.input(0).shape()) perm = spelled_out(perm, shape->size());
 }
 
-void Transpose::write(NodeWriter& node) const { bfloat16_needs(node); }
+void Transpose::write(NodeWriter& node) const { carried_type_needs(node, 21); }
 
 }  // namespace edgewise::ops

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
+#include "ops/movement/carried_types.hpp"
 #include "ops/movement/expand.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/movement/steering.hpp"
@@ -65,11 +66,12 @@ void ConstantOfShape::eval(Evaluation& node) const {
 }
 
 void ConstantOfShape::write(NodeWriter& node) const {
-  if (value.dtype() == DType::kBfloat16) node.require_opset(20);
+  if (const int since = first_opset_with(value.dtype()); since > 1) node.require_opset(std::max(since, 20));
   if (value.rank() != 1) node.set("value", value.reshaped({1}));
 }
 
 std::vector<Operand*> ConstantOfShape::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
+  if (is_late_type(value.dtype())) return {};
   return {builder.build(Expand{}, {builder.constant(value.reshaped({})), inputs[0]})};
 }
 

@@ -4,6 +4,7 @@
 
 #include "ops/evaluation.hpp"
 #include "ops/inference.hpp"
+#include "ops/movement/carried_types.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/term.hpp"
 
@@ -40,7 +41,7 @@ void ShapeOf::eval(Evaluation& node) const {
 }
 
 void ShapeOf::write(NodeWriter& node) const {
-  bfloat16_needs(node);
+  carried_type_needs(node, 19);
   node.attribute_needs("start", 15);
   node.attribute_needs("end", 15);
 }
@@ -60,6 +61,6 @@ void Size::infer(Inference& node) const {
 
 void Size::eval(Evaluation& node) const { node.set_output(Tensor::scalar(node.input(0).count())); }
 
-void Size::write(NodeWriter& node) const { bfloat16_needs(node); }
+void Size::write(NodeWriter& node) const { carried_type_needs(node, 19); }
 
 }  // namespace edgewise::ops
