@@ -93,6 +93,8 @@ def test_matches_onnxruntime_and_survives_simplify(name, tmp_path):
     model = node.save(tmp_path / "model.onnx")
     expected = run_onnxruntime(model, node.feeds())
     check_runs(node, expected, tmp_path)
+    # Selu has no kernel, fused or not.
+    assert [note for note in slow_notes(model, tmp_path) if "Selu node" not in note] == []
     edgewise("simplify", model, "-o", tmp_path / "same.onnx")
     assert operators(tmp_path / "same.onnx") == operators(model)
     assert_close(run_onnxruntime(tmp_path / "same.onnx", node.feeds()), expected, FLOAT_DB)

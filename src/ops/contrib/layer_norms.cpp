@@ -127,9 +127,10 @@ std::vector<Operand*> EmbedLayerNorm::expand(Builder& builder, const std::vector
     sum = plus(sum, look_up(kSegmentTable, "segment_embedding", segments), "the embedding of the segments");
   }
   const Term mask = operands.has(kMask) ? operands.of_rank(kMask, "mask", 2) : tokens * 0;
-  const Term ones = mask.apply(Binary::Kind::kEqual, mask.number(1)).cast(DType::kInt32);
+  // Counted in float, which is exact for any sequence and has a kernel.
+  const Term ones = mask.apply(Binary::Kind::kEqual, mask.number(1)).cast(DType::kFloat32);
   const Term y = sum.apply(LayerNorm{.epsilon = epsilon}, {inputs[kGamma], inputs[kBeta]});
-  return {y, ones.reduce(Reduce::Kind::kSum, {1}, false), sum};
+  return {y, ones.reduce(Reduce::Kind::kSum, {1}, false).cast(DType::kInt32), sum};
 }
 
 }  // namespace edgewise::ops
