@@ -99,7 +99,7 @@ std::optional<Cubic> multiplied(const Cubic& a, const Cubic& b) {
 std::optional<Cubic> as_cubic(const Value* value, const Value* x, int levels = kMostLevels) {
   if (value == x) return Cubic{0, 1, 0, 0};
   if (const std::optional<double> number = scalar_beside(value, x)) return Cubic{*number, 0, 0, 0};
-  const Node* node = produced_by<ops::Binary>(value);
+  const Node* node = privately_produced_by<ops::Binary>(value);
   if (levels == 0 || node == nullptr || node->inputs().size() != 2) return std::nullopt;
   const std::optional<Cubic> a = as_cubic(node->input(0), x, levels - 1);
   const std::optional<Cubic> b = a ? as_cubic(node->input(1), x, levels - 1) : std::nullopt;

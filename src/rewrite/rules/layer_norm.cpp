@@ -1,6 +1,7 @@
 // LayerNorm as exporters spell it before opset 17: (x - mean(x)) / sqrt(mean((x - mean(x))^2) + epsilon).
 
 #include <algorithm>
+#include <array>
 
 #include "ops/nn/normalization.hpp"
 #include "ops/nn/pool.hpp"
@@ -73,6 +74,17 @@ Outcome replace_quotient(const Node& node, const Value* centred, const Value* ra
   const std::optional<TrailingMean> variance = as_trailing_mean(epsilon->x);
   if (!mean || mean->x != x || mean->axes < 1) return Outcome::no_match();
   if (!variance || variance->axes != mean->axes || base_of_square(variance->x) != centred) return Outcome::no_match();
+  const auto is_inside = [&](const Use& use) {
+    return use.node == &node || use.node == variance->x->producer() ||
+           (use.node != nullptr && use.node->op().traits().has_effect);
+  };
+  const auto is_private = [](const Value* value) { return value->sole_consumer() != nullptr; };
+  const std::array<const Value*, 5> steps = {difference->input(1), variance->x, epsilon->x, radicand,
+                                             node.input(node.input(0) == centred ? 1 : 0)};
+  if (!std::all_of(steps.begin(), steps.end(), is_private) ||
+      !std::all_of(centred->uses().begin(), centred->uses().end(), is_inside)) {
+    return Outcome::declined("other nodes read its mean or variance, which would then be computed twice");
+  }
 
   const Shape normalized(x->shape()->end() - mean->axes, x->shape()->end());
   if (!is_static(normalized)) return Outcome::declined("LayerNormalization needs a scale, whose size is open here");

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ops/elementwise/cast.hpp"
 #include "ops/exchange.hpp"
 #include "ops/movement/transpose.hpp"
 #include "ops/nn/matmul.hpp"
@@ -39,8 +40,17 @@ bool interpolates_leading_axes(const Node& node) {
   const auto* resize = node.as<ops::Resize>();
   if (resize == nullptr || resize->mode == ops::Resize::Mode::kNearest) return false;
   const Shape& input = *node.input(0)->shape();
-  const auto leading = static_cast<std::ptrdiff_t>(std::min<size_t>(input.size(), 2));
-  return !std::equal(input.begin(), input.begin() + leading, node.output()->shape()->begin());
+  const Tensor* known_scales = known_content(node.input(2));
+  const std::vector<double> scales = known_scales != nullptr ? known_scales->to_doubles() : std::vector<double>();
+  const std::vector<size_t> axes = resize->listed_axes(input.size());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    // A scale of 1.1 or a crop may keep the size, and yet samples between the pixels.
+    const bool resamples = input[axes[i]] != (*node.output()->shape())[axes[i]] ||
+                           (i < scales.size() && scales[i] != 1) ||
+                           resize->coordinates == ops::Resize::Coordinates::kTfCropAndResize;
+    if (axes[i] < 2 && resamples) return true;
+  }
+  return false;
 }
 
 bool may_become(const Node& node, const Node& moved, Audience audience) {
@@ -152,6 +162,8 @@ bool is_worth_sinking(const Node& node, const Permutation& permutation, Audience
 Outcome sink_transpose(const Node& node, Patch& patch, Audience audience) {
   if (node.op().is<ops::Transpose>()) return Outcome::no_match();
   if (audience == Audience::kOnnx && is_boundary(&node)) return Outcome::no_match();
+  // Back ends compute 16-bit floats in float32, and would bring it back.
+  if (node.op().is<ops::Cast>() && is_small_float(node.output()->dtype())) return Outcome::no_match();
   for (const Value* input : node.inputs()) {
     const std::optional<Permutation> permutation = permutation_of(private_producer(input));
     if (!permutation) continue;

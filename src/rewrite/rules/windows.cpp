@@ -158,6 +158,10 @@ Outcome pad_into_pool(const Node& node, Patch& patch) {
     return Outcome::declined("the input may be negative, and then the Pad's zeros are the maximum");
   }
   if (const std::optional<std::string> obstacle = absorb(*padding, pool.window)) return Outcome::declined(*obstacle);
+  const std::vector<int64_t>& pads = pool.window.pads;
+  if (pool.kind == ops::PoolKind::kAverage && !pads.empty() && !is_all_equal(pads, pads.front())) {
+    return Outcome::declined("from opset 19 on, ONNX Runtime divides wrongly where an average's pads are unequal");
+  }
   if (!every_window_meets_data(pool.window)) return Outcome::declined("a window could see nothing but padding");
   return replace_unpadded(node, pool, *padding, patch);
 }

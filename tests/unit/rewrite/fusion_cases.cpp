@@ -53,8 +53,13 @@ std::vector<RuleCase> fusion_cases() {
           return y)",
        kNearMiss},
 
-      {"pad-into-pool", "average", "x: float32[N, 2, 5, 5]",
+      {"pad-into-pool", "average with unequal pads", "x: float32[N, 2, 5, 5]",
        R"(p = Pad(x, int64[8] {0, 0, 1, 0, 0, 0, 2, 1})
+          y = AveragePool(p) {kernel_shape = [3, 3]}
+          return y)",
+       kNearMiss},
+      {"pad-into-pool", "average", "x: float32[N, 2, 5, 5]",
+       R"(p = Pad(x, int64[8] {0, 0, 2, 2, 0, 0, 2, 2})
           y = AveragePool(p) {kernel_shape = [3, 3]}
           return y)",
        "AveragePool"},
