@@ -188,6 +188,10 @@ void Stft::eval(Evaluation& node) const {
   node.set_doubles(y);
 }
 
+void Stft::write(NodeWriter& node) const {
+  node.set("onesided", int64_t{onesided ? 1 : 0});  // ONNX's shape inference has the wrong default
+}
+
 // With fixed frames, a real signal meets a Conv whose filters are the windowed cosines and sines.
 std::vector<Operand*> Stft::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
   constexpr size_t kLongestFrame = 4096;

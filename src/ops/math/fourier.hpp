@@ -29,6 +29,7 @@ struct Stft {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  void write(NodeWriter& node) const;
   std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
 };
 

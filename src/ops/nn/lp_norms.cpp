@@ -99,7 +99,7 @@ std::vector<Operand*> LpNorm::expand(Builder& builder, const std::vector<Operand
   const Term x = widened(builder, inputs[0]);
   const auto exponent = static_cast<double>(p);
   const Term norm = root(powers(x, exponent).reduce(Reduce::Kind::kSum, {axis}), exponent);
-  // Also where the squares of tiny numbers came out as zero, the result is zero.
+  // Dividing by infinity gives zeros, also of numbers whose squares were too small to count. Adding keeps a NaN.
   const Term is_positive = norm.apply(Binary::Kind::kGreater, x.number(0));
   const Term divisor = is_positive.select(norm, x.number(std::numeric_limits<double>::infinity()) + norm);
   return {(x / divisor).cast(inputs[0]->dtype())};

@@ -131,7 +131,10 @@ void MeanVarianceNorm::read(NodeReader& node) {
   if (across && as_integer(*across, "across_channels") != 0) axes = {0, 1, 2, 3};
 }
 
-void MeanVarianceNorm::write(NodeWriter& node) { bfloat16_needs(node); }
+void MeanVarianceNorm::write(NodeWriter& node) const {
+  bfloat16_needs(node);
+  node.set("axes", axes);  // ONNX's checker does not know the default
+}
 
 std::vector<Operand*> MeanVarianceNorm::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
   constexpr double kLeastDeviation = 1e-9;

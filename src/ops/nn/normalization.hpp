@@ -74,7 +74,7 @@ struct MeanVarianceNorm {
   static Traits traits();
   void infer(Inference& node) const;
   void read(NodeReader& node);
-  static void write(NodeWriter& node);
+  void write(NodeWriter& node) const;
   std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
 };
 

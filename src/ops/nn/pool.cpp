@@ -218,18 +218,19 @@ std::vector<Operand*> Pool::expand(Builder& builder, const std::vector<Operand*>
   if (!window.ceil_mode || channels_last) return {};
   Pool plain = {kind, window.without_ceil_mode(), count_include_pad, storage_order};
   Term x(builder, inputs[0]);
-  if (count_include_pad && !count_overhang && !window.pads_to_same()) {
-    // The padding that counts becomes part of the input.
+  if (count_include_pad && !window.pads_to_same()) {
+    // The padding that counts becomes part of the input. Since opset 19, ONNX Runtime miscounts any that is uneven.
+    const Window counted = counted_window();
     const size_t axes = window.kernel_shape.size();
-    std::vector<int64_t> counted(2 * (axes + 2), 0);
+    std::vector<int64_t> pads(2 * (axes + 2), 0);
     for (size_t axis = 0; axis < axes; ++axis) {
-      counted[2 + axis] = window.declared_pad_begin(axis);
-      counted[axes + 4 + axis] = window.declared_pad_end(axis);
+      pads[2 + axis] = counted.declared_pad_begin(axis);
+      pads[axes + 4 + axis] = counted.declared_pad_end(axis);
       plain.window.pads[axis] = 0;
-      plain.window.pads[axes + axis] -= window.declared_pad_end(axis);
+      plain.window.pads[axes + axis] -= counted.declared_pad_end(axis);
     }
     plain.count_include_pad = false;
-    if (std::count(counted.begin(), counted.end(), 0) != std::ssize(counted)) x = x.apply(Pad{}, {x.list(counted)});
+    if (std::count(pads.begin(), pads.end(), 0) != std::ssize(pads)) x = x.apply(Pad{}, {x.list(pads)});
   }
   if (kind == PoolKind::kAverage) return {x.apply(plain)};
   // The indices come from a node of their own, which is dropped unless they are read.
