@@ -53,7 +53,7 @@ def interface_of(model):
 class Trial:
     """The checks of one case. The seed picks their flags."""
 
-    def __init__(self, case, seed, folder):
+    def __init__(self, case, seed, folder, other_opset=None):
         self.case = case
         self.oracle = Oracle(case)
         self.folder = folder
@@ -63,7 +63,7 @@ class Trial:
         self.inputs = [save_arrays(feed, folder / f"input{run}.npz") for run, feed in enumerate(case.feeds)]
 
         choices = random.Random(f"flags of {seed}")
-        self.other_opset = choices.randint(OLDEST_OPSET, NEWEST_OPSET)
+        self.other_opset = other_opset or choices.randint(OLDEST_OPSET, NEWEST_OPSET)
         self.checks = ["interpreter", "simplify", "engine"]
         self.checks += [check for check in ("other_opset", "same_bits") if choices.random() < 0.35]
 

@@ -1,71 +1,105 @@
 """Breaks ties with onnx.reference.
 
 It lacks many operators of older opsets and gets a few wrong, so it could rarely judge a whole graph. Instead both it
-and ONNX Runtime run one node at a time, and wherever they differ, the rest of the graph is run on either answer.
+and ONNX Runtime run one node at a time. An opinion is what the graph gives when some of the nodes on which they differ
+take the reference's answer.
 """
 
-import itertools
+import contextlib
 import warnings
 
 import numpy as np
 from onnx.reference import ReferenceEvaluator
 
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 from tests.e2e.random_graphs.case import RUNTIME_ERRORS, copy_of, model_of_node, names_read, open_session, opset_of
 
 MOST_OPINIONS = 16
 
 
-def ask_runtime(model, feeds):
+class NoAnswerError(Exception):
+    """Neither can run a node."""
+
+
+def ask_runtime(model, feed):
     try:
-        session = open_session(model)
-        return [session.run(None, feed) for feed in feeds]
+        return open_session(model).run(None, feed)
     except RUNTIME_ERRORS:
         return None
 
 
-def ask_reference(model, feeds):
+def ask_reference(model, feed):
     if model.graph.node[0].op_type == "Resize":
         # Before opset 13 an empty list stands for an input that is left out, and the reference does not know that.
         model = copy_of(model)
         inputs = model.graph.node[0].input
-        inputs[:] = [name if name and feeds[0][name].size > 0 else "" for name in inputs]
+        inputs[:] = [name if name and feed[name].size > 0 else "" for name in inputs]
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
-            evaluator = ReferenceEvaluator(model)
-            return [list(map(np.asarray, evaluator.run(None, feed))) for feed in feeds]
+            return list(map(np.asarray, ReferenceEvaluator(model).run(None, feed)))
     except Exception:  # It has no error type of its own.
         return None
 
 
 def agree(first, second):
-    pairs = zip(itertools.chain(*first), itertools.chain(*second), strict=True)
-    return all(a.shape == b.shape and np.allclose(a, b, rtol=1e-5, atol=1e-5) for a, b in pairs)
+    pairs = zip(first, second, strict=False)
+    return all(a.shape == b.shape and np.allclose(a, b, rtol=1e-5, atol=1e-6) for a, b in pairs)
 
 
-def answers_for(node, runs, opset):
-    feeds = [{name: run[name] for name in names_read(node)} for run in runs]
-    model = model_of_node(node, {name: [feed[name] for feed in feeds] for name in feeds[0]}, [], opset)
-    answers = [answer for answer in (ask_runtime(model, feeds), ask_reference(model, feeds)) if answer is not None]
-    return answers[:1] if len(answers) == 2 and agree(*answers) else answers
+class Walk:
+    """Runs a graph node by node. Nodes go by the name of their first output."""
 
+    def __init__(self, opset, left_to_reference):
+        self.opset = opset
+        self.left_to_reference = left_to_reference
+        self.contested = set()
 
-def continuations(nodes, runs, opset):
-    if not nodes:
-        yield runs
-        return
-    for answer in answers_for(nodes[0], runs, opset):
-        results = [dict(zip(nodes[0].output, arrays, strict=True)) for arrays in answer]
-        yield from continuations(nodes[1:], [run | result for run, result in zip(runs, results, strict=True)], opset)
+    def run_graph(self, graph, values):
+        values = values | {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+        for node in graph.node:
+            run = {"If": self.run_if, "Loop": self.run_loop}.get(node.op_type, self.run_plain)
+            values.update(zip(node.output, run(node, values), strict=False))
+        return [values[output.name] for output in graph.output]
+
+    def run_if(self, node, values):
+        branch = "then_branch" if values[node.input[0]].item() else "else_branch"
+        return self.run_graph(helper.get_node_attr_value(node, branch), values)
+
+    def run_loop(self, node, values):
+        body = helper.get_node_attr_value(node, "body")
+        proceeds = values[node.input[1]] if node.input[1] else np.array(True)
+        carried = [values[name] for name in node.input[2:]]
+        trips = []
+        while proceeds.item() and (not node.input[0] or len(trips) < values[node.input[0]].item()):
+            arguments = zip(body.input, [np.array(len(trips)), proceeds, *carried], strict=True)
+            proceeds, *results = self.run_graph(body, values | {formal.name: array for formal, array in arguments})
+            trips.append(results[len(carried) :])
+            carried = results[: len(carried)]
+        return carried + [np.stack(slices) for slices in zip(*trips, strict=True)]
+
+    def run_plain(self, node, values):
+        feed = {name: values[name] for name in names_read(node)}
+        model = model_of_node(node, {name: [array] for name, array in feed.items()}, [], self.opset)
+        answers = [answer for answer in (ask_runtime(model, feed), ask_reference(model, feed)) if answer is not None]
+        if not answers:
+            raise NoAnswerError
+        if agree(answers[0], answers[-1]):
+            return answers[0]
+        self.contested.add(node.output[0])
+        return answers[-1 if node.output[0] in self.left_to_reference else 0]
 
 
 def opinions_on(model, feeds):
     """Each is a list of outputs by name, one for each feed."""
-    graph = model.graph
-    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    ends = continuations(graph.node, [constants | feed for feed in feeds], opset_of(model))
-    return [
-        [{output.name: run[output.name] for output in graph.output} for run in runs]
-        for runs in itertools.islice(ends, MOST_OPINIONS)
-    ]
+    names = [output.name for output in model.graph.output]
+    opinions = []
+    choices = [frozenset()]
+    for left_to_reference in choices:  # which grows meanwhile
+        walk = Walk(opset_of(model), left_to_reference)
+        with contextlib.suppress(NoAnswerError):
+            opinions.append([dict(zip(names, walk.run_graph(model.graph, feed), strict=True)) for feed in feeds])
+        for name in sorted(walk.contested):
+            if left_to_reference | {name} not in choices and len(choices) < MOST_OPINIONS:
+                choices.append(left_to_reference | {name})
+    return opinions

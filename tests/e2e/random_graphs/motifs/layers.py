@@ -137,6 +137,17 @@ def layer_with_neighbours(g, x):
     return y
 
 
+def resize_of_old(g, x, mode, scales):
+    if g.opset == 10:
+        y = g.op("Resize", x, scales, mode=mode)
+    else:
+        scales = [max(scale, 1.0) for scale in scales]
+        y = g.op("Upsample", x, scales, mode=mode) if g.opset == 9 else g.op("Upsample", x, scales=scales, mode=mode)
+    # ONNX Runtime copies its input wherever the shape stays, and the reference cannot contradict it in these opsets.
+    require(set(scales) == {1.0} or all(before != after for before, after in zip(x.shapes, y.shapes, strict=True)))
+    return y
+
+
 @motif(weight=3, ranks=(2, 3, 4, 5))
 def resize(g, x):
     mode = g.choice(["nearest", "linear"] + ["cubic"] * (g.opset >= 11 and x.rank in (2, 4)))
@@ -144,11 +155,8 @@ def resize(g, x):
     # ONNX Runtime computes positions in float32, which far from the origin shows in the results.
     require(max(x.shapes[-1][-count:] + x.shapes[0][-count:]) <= 40)
     scales = [1.0] * (x.rank - count) + for_each_axis(g, count, SCALES)
-    if g.opset < 10:
-        scales = [max(scale, 1.0) for scale in scales]
-        return g.op("Upsample", x, scales, mode=mode) if g.opset == 9 else g.op("Upsample", x, scales=scales, mode=mode)
-    if g.opset == 10:
-        return g.op("Resize", x, scales, mode=mode)
+    if g.opset < 11:
+        return resize_of_old(g, x, mode, scales)
 
     coordinates = ["half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel", "tf_crop_and_resize"]
     coordinates += ["half_pixel_symmetric"] * (g.opset >= 19) + ["tf_half_pixel_for_nn"] * (g.opset < 13)
