@@ -115,6 +115,19 @@ CASES = {
         roi=[0.1, -0.25, 1.2, 0.9],
         sizes=[6, 7],
     ),
+    "resize_open_by_odd_scales": resize('mode = "cubic"', ", scales", (11,), image=IMAGE, scales=[1, 1, 0.6, 1.7]),
+    "resize_open_in_proportion": resize(
+        'mode = "linear", axes = [2, 3], keep_aspect_ratio_policy = "not_smaller"', ", , to", (18,), IMAGE, to=[5, 20]
+    ),
+    "conv_transpose": on_image(
+        "y = ConvTranspose <strides = [2, 3], pads = [1, 0, 0, 2], output_padding = [1, 1], group = 2> (x, w)",
+        11,
+        (7, 22),
+        {"w": weights(6, 2, 3, 3)},
+    ),
+    "conv_transpose_same": on_image(
+        'y = ConvTranspose <strides = [2, 2], auto_pad = "SAME_UPPER"> (x, w)', 11, (7, 22), {"w": weights(6, 2, 3, 3)}
+    ),
     "resize_open_axes": resize('mode = "linear", axes = [2, 3]', ", , sizes", (11,), image=IMAGE, sizes=[5, 20]),
 }
 
