@@ -143,6 +143,15 @@ def test_a_seed_gives_the_numbers_of_the_reference(body, tmp_path):
         assert_near(run(runnable, {"x": CUBE}), expected)
 
 
+@pytest.mark.parametrize("largest", [0, 1])
+def test_top_k_takes_nan_for_the_largest_number(largest, tmp_path):
+    x = np.random.default_rng(1).choice(SPECIAL, (4, 300))
+    model = write_model(tmp_path / "model.onnx", f"y, y2 = TopK<largest={largest}>(x, k)", x, {"k": ints(60)}, 13)
+    ranks = np.searchsorted(np.sort(SPECIAL), x)
+    expected = np.argsort(-ranks if largest else ranks, kind="stable")[:, :60]
+    assert_identical(run(model, {"x": x}), {"y": np.take_along_axis(x, expected, 1), "y2": expected})
+
+
 def test_twins_without_a_seed_stay_apart(tmp_path):
     model = write_model(tmp_path / "model.onnx", "y = RandomUniformLike(x) y2 = RandomUniformLike(x)", CUBE, {}, 13)
     outputs = run(model, {"x": CUBE})

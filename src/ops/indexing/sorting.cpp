@@ -28,6 +28,11 @@ class SortKeys {
     return source_.dtype() == DType::kInt64 ? bits ^ kSignBit : bits;
   }
 
+  /// Null unless the elements are read as float32.
+  const float* floats() const {
+    return source_.dtype() == DType::kFloat32 ? reinterpret_cast<const float*>(data_) : nullptr;
+  }
+
  private:
   static constexpr uint64_t kSignBit = uint64_t{1} << 63;
 
@@ -50,10 +55,19 @@ class SortKeys {
 /// A key, and the index that breaks its ties.
 using Candidate = std::pair<uint64_t, int64_t>;
 
-/// Leaves the `k` smallest of a lane in `best`, sorted. Whenever enough candidates have gathered, all but `k` are
+/// The first step from `step` on whose element may beat `bar`. Most of a long lane goes by in this loop.
+int64_t skip_losers(const float* lane, const Lanes& lanes, int64_t step, float bar, bool largest) {
+  const float sign = largest ? 1 : -1;
+  while (step < lanes.length && sign * lane[step * lanes.inner] <= sign * bar) {
+    ++step;
+  }
+  return step;
+}
+
+/// Leaves the `k` best of a lane in `best`, sorted. Whenever enough candidates have gathered, all but `k` are
 /// dropped, and the worst survivor bars the rest of the lane. That takes linear time in any order of the elements.
-void select_smallest(const SortKeys& keys, uint64_t flip, const Lanes& lanes, int64_t lane, int64_t k,
-                     std::vector<Candidate>& best) {
+void select_best(const SortKeys& keys, bool largest, const Lanes& lanes, int64_t lane, int64_t k,
+                 std::vector<Candidate>& best) {
   constexpr int64_t kLeastSpare = 16;
   const int64_t room = k + std::max(k, kLeastSpare);
   const int64_t first = lanes.offset(lane, 0);
@@ -62,14 +76,18 @@ void select_smallest(const SortKeys& keys, uint64_t flip, const Lanes& lanes, in
     best.resize(k);
   };
   best.clear();
-  uint64_t bar = ~uint64_t{0};
+  const uint64_t flip = largest ? ~uint64_t{0} : 0;
+  const float* floats = keys.floats() != nullptr ? keys.floats() + first : nullptr;
+  std::optional<Candidate> bar;
   for (int64_t step = 0; step < lanes.length; ++step) {
+    if (bar && floats != nullptr) step = skip_losers(floats, lanes, step, floats[bar->second * lanes.inner], largest);
+    if (step == lanes.length) break;
     const uint64_t key = keys[first + step * lanes.inner] ^ flip;
-    if (key >= bar && step >= k) continue;
+    if (bar && key >= bar->first) continue;
     best.emplace_back(key, step);
     if (std::ssize(best) < room) continue;
     keep_k();
-    bar = best.back().first;
+    bar = best.back();
   }
   keep_k();
   std::sort(best.begin(), best.end());
@@ -144,7 +162,7 @@ void TopK::eval(Evaluation& node) const {
   const size_t size = size_of(x.dtype());
   std::vector<Candidate> best;
   for (int64_t lane = 0; lane < to.count() && to.length > 0; ++lane) {
-    select_smallest(keys, largest ? ~uint64_t{0} : 0, from, lane, to.length, best);
+    select_best(keys, largest, from, lane, to.length, best);
     const std::byte* source = x.bytes().data() + from.offset(lane, 0) * size;
     int64_t target = to.offset(lane, 0);
     for (const auto& [key, index] : best) {
