@@ -1,10 +1,13 @@
 #include <algorithm>
 
+#include "ops/elementwise/cast.hpp"
 #include "ops/elementwise/clip.hpp"
 #include "ops/movement/pad.hpp"
+#include "ops/quantization/dynamic.hpp"
 #include "ops/quantization/linear.hpp"
 #include "quant/lowering.hpp"
 #include "quant/qdq.hpp"
+#include "rewrite/driver.hpp"
 #include "rewrite/rules/operands.hpp"
 #include "rewrite/transposes.hpp"
 
@@ -68,27 +71,57 @@ Outcome cancel_round_trip(const Node& node, Patch& patch) {
   return rules::replace_by(node, coded->codes, patch);
 }
 
-/// Exporters often transpose weights after dequantizing them channel by channel.
-Outcome transpose_coded_weights(const Node& node, Patch& patch) {
-  const std::optional<Permutation> permutation = permutation_of(&node);
-  const Node* source = permutation ? produced_by<ops::Dequantize>(node.input(0)) : nullptr;
-  if (source == nullptr || source->constant_input(0) == nullptr) return Outcome::no_match();
-  const Node* moved =
-      add_in_layout(*source, *permutation, patch, [&](Value* codes) { return transposed(patch, codes, *permutation); });
-  return moved != nullptr ? rules::replace_by(node, moved->output(), patch) : Outcome::no_match();
+/// The kernel and the layers divide floats in float32. Any other precision is spelled out, or kept from them.
+Outcome spell_division(const Node& node, Patch& patch) {
+  const auto* quantize = node.as<ops::Quantize>();
+  if (quantize == nullptr || !is_float(node.input(0)->dtype())) return Outcome::no_match();
+  const DType division = quantize->division_dtype(node.input(1)->dtype());
+  const auto cast = [&](Value* value, DType dtype) {
+    return value->dtype() == dtype ? value : patch.add(ops::Cast{dtype}, {value});
+  };
+  std::vector<Value*> inputs = node.inputs();
+  const Tensor* scale = node.constant_input(1);
+  if (is_small_float(division) && scale != nullptr && scale->count() == 1) {
+    // A quotient of two such floats loses nothing by being rounded to float32 first.
+    Value* dividend = cast(cast(inputs[0], division), DType::kFloat32);
+    Value* divisor = patch.constant(scale->reshaped({}).cast(division).cast(DType::kFloat32));
+    Value* quotient = patch.add(ops::Binary{ops::Binary::Kind::kDiv}, {dividend, divisor});
+    inputs[0] = cast(cast(quotient, division), DType::kFloat32);
+    inputs[1] = patch.constant(Tensor::scalar(1.0F));
+    ops::Quantize rounding = *quantize;
+    rounding.precision = DType::kUnknown;
+    return rules::replace_by(node, patch.add(rounding, inputs), patch);
+  }
+  if (division == DType::kFloat32 || inputs[0]->dtype() != DType::kFloat32) return Outcome::no_match();
+  inputs[0] = cast(inputs[0], division);
+  return rules::replace_by(node, patch.add(*quantize, inputs), patch);
+}
+
+/// The order of the elements does not change their range.
+Outcome transpose_dynamic_codes(const Node& node, Patch& patch) {
+  const Node* mover = node.op().is<ops::DynamicQuantize>() ? node.input(0)->producer() : nullptr;
+  if (!permutation_of(mover)) return Outcome::no_match();
+  const Node* moved = patch.add_copy_of(node, {mover->input(0)});
+  patch.replace(node.output(0), patch.add(mover->op(), {moved->output(0)}));
+  patch.replace(node.output(1), moved->output(1));
+  patch.replace(node.output(2), moved->output(2));
+  return Outcome::applied();
 }
 
 }  // namespace
 
 Rules code_movement_rules() {
-  return {
+  const Rules own = {
       {"quantize-constant", Exactness::kBitExact, quantize_constant},
+      {"spell-division", Exactness::kBitExact, spell_division},
       {"cancel-round-trip", Exactness::kBitExact, cancel_round_trip},
       {"sink-dequantize", Exactness::kBitExact, sink_dequantize},
       {"rectify-codes", Exactness::kBitExact, rectify_codes},
       {"raise-quantize", Exactness::kBitExact, raise_quantize},
-      {"transpose-coded-weights", Exactness::kBitExact, transpose_coded_weights},
   };
+  return joined({own, coded_weight_rules()});
 }
+
+Rule dynamic_transpose_rule() { return {"transpose-dynamic-codes", Exactness::kBitExact, transpose_dynamic_codes}; }
 
 }  // namespace edgewise

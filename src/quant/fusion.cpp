@@ -71,7 +71,8 @@ bool absorb(LayerDraft& draft, const ConstantMap& map, Patch& patch) {
   Value*& own_scale = draft.inputs[ops::kScale];
   Value*& own_bias = draft.inputs[ops::kBias];
   const auto is_computed = [](const Value* value) { return value != nullptr && value->constant() == nullptr; };
-  if (!scale || !shift || is_computed(own_scale) || is_computed(own_bias)) return false;
+  if (!scale || !shift || is_computed(own_bias)) return false;
+  if (is_computed(own_scale) && !rules::is_all(*scale, 1)) return false;
 
   const auto times_scale = [&](const Value* own) {
     return evaluate(ops::Binary{BinaryKind::kMul}, {own->constant()->cast(DType::kFloat64), *scale});

@@ -29,6 +29,10 @@ std::vector<Value*> factors_of(const Node& node, float alpha, ops::Fused& fused,
   fused.input_zero_point = data->grid.zero_point;
   inputs[ops::kData] = data->codes;
   inputs[ops::kWeights] = weights->codes;
+  if (!ops::is_8_bit(weights->codes->dtype())) {
+    inputs[ops::kWeights] = patch.constant(weights->codes->constant()->cast(DType::kInt8));
+    if (weights->zero_points) weights->zero_points = weights->zero_points->cast(DType::kInt8);
+  }
   if (weights->zero_points) inputs[ops::kWeightZeroPoints] = patch.constant(*weights->zero_points);
   inputs[ops::kScale] = patch.constant(Tensor::list(weights->scales));
   return inputs;

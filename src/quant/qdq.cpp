@@ -69,7 +69,7 @@ std::optional<Grid> inherited_grid(const Value* value) {
 std::optional<Tensor> constant_content(const Value* value) {
   if (value->constant() != nullptr) return *value->constant();
   const Node* node = value->producer();
-  if (node == nullptr || node->op().traits().quant_role != QuantRole::kBoundary) return std::nullopt;
+  if (node == nullptr || (!node->op().is<ops::Quantize>() && !node->op().is<ops::Dequantize>())) return std::nullopt;
   std::vector<Tensor> inputs;
   for (size_t i = 0; i < node->inputs().size(); ++i) {
     if (node->constant_input(i) == nullptr) return std::nullopt;
@@ -123,7 +123,9 @@ std::optional<CodedWeights> coded_weights(const Node& node) {
   const ops::Dequantize& dequantize = *source->as<ops::Dequantize>();
   const Tensor* scales = source->constant_input(1);
   const bool is_known = scales != nullptr && has_known_zero_point(*source) && dequantize.block_size == 0;
-  if (!is_known || !ops::is_8_bit(source->input(0)->dtype()) || source->output()->dtype() != DType::kFloat32)
+  const DType codes = source->input(0)->dtype();
+  const bool are_narrow = is_integer(codes) && bits_of(codes) < 8 && source->constant_input(0) != nullptr;
+  if (!is_known || !(ops::is_8_bit(codes) || are_narrow) || source->output()->dtype() != DType::kFloat32)
     return std::nullopt;
   if (scales->count() != 1 && normalize_axis(dequantize.axis, source->input(0)->shape()->size()) != *channel_axis)
     return std::nullopt;

@@ -44,7 +44,7 @@ std::optional<size_t> output_channel_axis(const Node& node);
 /// How many products make one sum of a weighted node. It may be open.
 Dim products_per_sum(const Node& node);
 
-/// 8-bit weights, with one scale and zero point, or one of each for every output channel.
+/// Weights of 8 bits, or stored ones of fewer, with one scale and zero point, or one of each for every output channel.
 struct CodedWeights {
   Value* codes;
   std::vector<float> scales;

@@ -78,6 +78,7 @@ std::optional<Launch> plan_matmul_layer(const LaunchRequest& request);
 std::optional<Launch> plan_planar_conv(const LaunchRequest& request);
 std::optional<Launch> plan_transposed_conv(const LaunchRequest& request);
 std::optional<Launch> plan_recurrence(const LaunchRequest& request);
+std::optional<Launch> plan_dynamic_quantize(const LaunchRequest& request);
 std::optional<Launch> plan_elementwise(const LaunchRequest& request);
 std::optional<Launch> plan_copy(const LaunchRequest& request);
 std::optional<Launch> plan_pool(const LaunchRequest& request);

@@ -11,7 +11,9 @@ namespace edgewise {
 namespace {
 
 Outcome expand_composite(const Node& node, Patch& patch) {
-  return node.op().is_composite() && patch.replace_by_expansion(node) ? Outcome::applied() : Outcome::no_match();
+  // The products of codes have an `eval` for their exact sums, but no kernel.
+  const bool expands = node.op().is_composite() || node.op().traits().quant_role == QuantRole::kBoundary;
+  return expands && patch.replace_by_expansion(node) ? Outcome::applied() : Outcome::no_match();
 }
 
 bool is_narrow(const Value* value) {

@@ -45,16 +45,17 @@ void rewrite_and_clean(Graph& graph, const Rules& rules) { rewrite(graph, joined
 std::span<const Constraint> CpuTarget::constraints() const { return kConstraints; }
 
 Rules CpuTarget::legalizing_rules() const {
-  return {composite_rule(), widening_rule(), implied_rank_rule(), transposed_conv_rule(), recurrence_rule()};
+  return joined({{composite_rule(), widening_rule(), implied_rank_rule(), transposed_conv_rule(), recurrence_rule()},
+                 coded_weight_rules()});
 }
 
 void CpuTarget::lower(Graph& graph) {
   rewrite_and_clean(graph, code_movement_rules());
-  rewrite_and_clean(graph, joined({layer_rules(), {global_pool_rule()}}));
+  rewrite_and_clean(graph, joined({layer_rules(), {integer_product_rule(), global_pool_rule()}}));
   rewrite_and_clean(graph, fusion_rules());
   for_each_graph(graph, [](Graph& part) { move_channels_last(part); });
   // Transposes that cancelled may have stood between a layer and what follows it.
-  rewrite_and_clean(graph, joined({transpose_rules(), fusion_rules()}));
+  rewrite_and_clean(graph, joined({transpose_rules(), {dynamic_transpose_rule()}, fusion_rules()}));
 }
 
 Program CpuTarget::compile(Graph region) const {

@@ -93,6 +93,12 @@ TEST(Lowering, CodeMovement) {
       {"raise-quantize", kNearMiss, "t = Transpose(m)  y = QuantizeLinear(t, scales)"},
       {"raise-quantize", kNearMiss,
        "t = Transpose(m)  q = QuantizeLinear(t, s)  d = DequantizeLinear(q, s)  y = Sub(d, t)"},
+      {"spell-division", "Cast Div Cast Cast QuantizeLinear", "y = QuantizeLinear(h, float16[] {0.03}, z)"},
+      {"spell-division", "Cast QuantizeLinear", "y = QuantizeLinear(m, scales) {precision = float16}"},
+      {"spell-division", kNearMiss, "y = QuantizeLinear(m, s, z) {precision = float32}"},
+      {"reshape-coded-weights", "DequantizeLinear", "y = Reshape(dw, int64[2] {8, 2})"},
+      {"reshape-coded-weights", "DequantizeLinear", "y = Reshape(dv, int64[2] {2, 8})"},
+      {"reshape-coded-weights", kNearMiss, "y = Reshape(dv, int64[2] {8, 2})"},
       {"transpose-coded-weights", "DequantizeLinear", "y = Transpose(dv) {perm = [1, 0]}"},
       {"transpose-coded-weights", kNearMiss, "d = DequantizeLinear(k, scales)  y = Transpose(d) {perm = [1, 0]}"},
   };
