@@ -7,6 +7,7 @@
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "base/file_draft.hpp"
 #include "engine/metadata.hpp"
 
 namespace edgewise {
@@ -99,31 +100,45 @@ void check_shape_ranges(const Engine& engine) {
   }
 }
 
+std::vector<SharedBytes> encode_engine(const Engine& engine) {
+  const metadata::Sections contents = metadata::write(engine);
+  const std::array<std::pair<SectionKind, std::vector<SharedBytes>>, 2> sections = {
+      {{kMetadataSection, {SharedBytes::copy_of(contents.metadata)}}, {kWeightsSection, contents.weights}}};
+
+  Header header{.version = kEngineFormatVersion, .section_count = sections.size()};
+  kMagic.copy(header.magic.data(), kMagic.size());
+  std::string head(table_end(header), '\0');
+  header.length = head.size();
+  std::vector<SharedBytes> pieces(1);
+  for (size_t i = 0; i < sections.size(); ++i) {
+    const auto& [kind, content] = sections[i];
+    const uint64_t offset = round_up(static_cast<int64_t>(header.length), kAlignment);
+    pieces.push_back(SharedBytes::copy_of(std::string(offset - header.length, '\0')));
+    SectionEntry entry{kind, checksum(pieces.back().bytes), offset, total_size(content)};
+    for (const SharedBytes& piece : content) {
+      entry.checksum = checksum(piece.bytes, entry.checksum);
+      pieces.push_back(piece);
+    }
+    header.length = entry.offset + entry.size;
+    std::memcpy(head.data() + sizeof(Header) + i * sizeof(SectionEntry), &entry, sizeof entry);
+  }
+  std::memcpy(head.data(), &header, sizeof header);
+  header.checksum = header_checksum(std::as_bytes(std::span(head)), header);
+  std::memcpy(head.data(), &header, sizeof header);
+  pieces.front() = SharedBytes::copy_of(head);
+  return pieces;
+}
+
 }  // namespace
 
 bool looks_like_engine(const SharedBytes& file) { return file.text().starts_with(kMagic); }
 
-std::string serialize_engine(const Engine& engine) {
-  const metadata::Sections contents = metadata::write(engine);
-  const std::array<std::pair<SectionKind, std::string_view>, 2> sections = {
-      {{kMetadataSection, contents.metadata}, {kWeightsSection, contents.weights}}};
+std::string serialize_engine(const Engine& engine) { return joined_pieces(encode_engine(engine)); }
 
-  Header header{.version = kEngineFormatVersion, .section_count = sections.size()};
-  kMagic.copy(header.magic.data(), kMagic.size());
-  std::string file(table_end(header), '\0');
-  for (size_t i = 0; i < sections.size(); ++i) {
-    const size_t start = file.size();
-    file.resize(round_up(std::ssize(file), kAlignment));
-    SectionEntry entry{.kind = sections[i].first, .offset = file.size(), .size = sections[i].second.size()};
-    file.append(sections[i].second);
-    entry.checksum = checksum(std::as_bytes(std::span(file)).subspan(start));
-    std::memcpy(file.data() + sizeof(Header) + i * sizeof(SectionEntry), &entry, sizeof entry);
-  }
-  header.length = file.size();
-  std::memcpy(file.data(), &header, sizeof header);
-  header.checksum = header_checksum(std::as_bytes(std::span(file)), header);
-  std::memcpy(file.data(), &header, sizeof header);
-  return file;
+int64_t save_engine(const Engine& engine, const std::string& path) {
+  const std::vector<SharedBytes> pieces = encode_engine(engine);
+  FileDraft(path, pieces).commit();
+  return static_cast<int64_t>(total_size(pieces));
 }
 
 Engine parse_engine(const SharedBytes& file, const std::string& path) {

@@ -29,7 +29,8 @@ enum PreprocessingTag : uint32_t { kPixelScale = 1, kMean, kDeviation, kBgr, kRe
 
 struct Sections {
   std::string metadata;
-  std::string weights;  // every tensor starts at a multiple of kAlignment
+  std::vector<SharedBytes>
+      weights;  // in pieces that share the tensors' bytes; every tensor starts at a multiple of kAlignment
 };
 
 Sections write(const Engine& engine);

@@ -86,11 +86,11 @@ class Writer {
   /// Equal contents are stored once, whether or not they shared memory.
   int64_t store(const Tensor& tensor) {
     const std::string_view bytes = SharedBytes{tensor.bytes()}.text();
-    const auto [entry, is_new] = offsets_.try_emplace(bytes, round_up(std::ssize(weights_), kAlignment));
+    const auto [entry, is_new] = offsets_.try_emplace(bytes, round_up(weight_bytes_, kAlignment));
     if (is_new) {
-      stored_.push_back(tensor);
-      weights_.resize(entry->second);
-      weights_.append(bytes);
+      weights_.push_back(SharedBytes::copy_of(std::string(entry->second - weight_bytes_, '\0')));
+      weights_.push_back({tensor.bytes(), std::make_shared<const Tensor>(tensor)});
+      weight_bytes_ = entry->second + std::ssize(bytes);
     }
     return entry->second;
   }
@@ -158,9 +158,9 @@ class Writer {
     return message;
   }
 
-  std::string weights_;
-  std::map<std::string_view, int64_t> offsets_;
-  std::vector<Tensor> stored_;  // keeps those keys alive
+  std::vector<SharedBytes> weights_;
+  int64_t weight_bytes_ = 0;
+  std::map<std::string_view, int64_t> offsets_;  // by content, which `weights_` keeps alive
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "base/file_draft.hpp"
 #include "engine/metadata.hpp"
 #include "ir/text.hpp"
 #include "ops/layers/tap.hpp"
@@ -118,7 +119,7 @@ TEST(EngineFile, EveryChangedByteAndEveryOtherLengthIsRefused) {
 // A file may have good checksums and still come from a faulty writer.
 TEST(EngineFile, ChangedMetadataIsReadOrRefusedButNeverTrusted) {
   const metadata::Sections sections = metadata::write(example());
-  const SharedBytes weights = SharedBytes::copy_of(sections.weights);
+  const SharedBytes weights = SharedBytes::copy_of(joined_pieces(sections.weights));
   int refused = 0;
   for (size_t i = 0; i < sections.metadata.size(); ++i) {
     for (const int flipped : {0x01, 0x02, 0x08, 0x80}) {
