@@ -4,38 +4,51 @@
 #include <queue>
 
 #include "base/error.hpp"
+#include "ir/inferred_body.hpp"
 #include "ir/patch.hpp"
+#include "ops/control/if.hpp"
+#include "ops/control/opaque.hpp"
 #include "ops/inference.hpp"
 
 namespace edgewise {
 namespace {
 
-/// Lets an operator infer through its subgraph, whose facts are updated on the way.
-class InferredBody : public Body {
- public:
-  explicit InferredBody(Graph& graph) : graph_(graph) {}
+bool is_untyped(const Value* value) { return value->dtype() == DType::kUnknown; }
 
-  std::vector<Fact> infer(std::span<const Fact> inputs) override {
-    if (inputs.size() != graph_.inputs().size()) {
-      fail("a subgraph takes {} inputs, but is given {}", graph_.inputs().size(), inputs.size());
-    }
-    Patch patch(graph_);
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      patch.set_input_fact(graph_.inputs()[i], inputs[i]);
-    }
-    patch.commit();
-    std::vector<Fact> outputs;
-    for (const Value* output : graph_.outputs()) {
-      outputs.push_back(output->fact());
-    }
-    return outputs;
+/// Whether a result of the body may lack a type because of an opaque node, and not because the body cannot run.
+bool hides_a_type(const std::unique_ptr<Graph>& body) {
+  if (std::none_of(body->outputs().begin(), body->outputs().end(), is_untyped)) return false;
+  bool hides = false;
+  for_each_node(*body, [&](const Node& node) {
+    if (node.op().is<ops::Opaque>() && std::any_of(node.outputs().begin(), node.outputs().end(), is_untyped))
+      hides = true;
+  });
+  return hides;
+}
+
+std::vector<Fact> infer_node(const Node& node) {
+  if (node.op().is<ops::Opaque>()) {
+    // What it declares holds even where its inputs have no type.
+    std::vector<Fact> declared(node.outputs().size());
+    Inference inference({}, declared, {});
+    node.op().infer(inference);
+    return declared;
   }
-
-  std::vector<Datum> run(std::span<const Datum> /*inputs*/) override { fail_internal("inference ran a subgraph"); }
-
- private:
-  Graph& graph_;
-};
+  std::vector<std::unique_ptr<Body>> owned;
+  std::vector<Body*> bodies;
+  for (const std::unique_ptr<Graph>& body : node.bodies()) {
+    bodies.push_back(owned.emplace_back(std::make_unique<InferredBody>(*body)).get());
+  }
+  std::vector<Fact> facts = infer_outputs(node.op(), node.input_facts(), node.outputs().size(), bodies);
+  // An If takes a branch without types for one that is never taken.
+  if (node.op().is<ops::If>() && std::any_of(node.bodies().begin(), node.bodies().end(), hides_a_type)) {
+    for (Fact& fact : facts) {
+      fact = {fact.type};
+      fact.type.shape.reset();
+    }
+  }
+  return facts;
+}
 
 /// Inference makes a new unknown each time it meets a size that depends on data. Keeping the one from before lets
 /// repeated inference come to rest.
@@ -135,15 +148,10 @@ std::vector<Node*> Graph::sorted_nodes() const {
 }
 
 bool Graph::infer(Node& node) {
-  std::vector<std::unique_ptr<Body>> owned;
-  std::vector<Body*> bodies;
-  for (const std::unique_ptr<Graph>& body : node.bodies_) {
-    bodies.push_back(owned.emplace_back(std::make_unique<InferredBody>(*body)).get());
-  }
   const uint64_t unknowns_before = Dim::unknowns_made();
   std::vector<Fact> facts(node.outputs_.size());
   try {
-    facts = infer_outputs(node.op_, node.input_facts(), node.outputs_.size(), bodies);
+    facts = infer_node(node);
   } catch (const Error& error) {
     if (role_ == Role::kMain || error.kind() != ErrorKind::kBadInput) throw error.within(node.describe());
   }
@@ -160,6 +168,10 @@ bool Graph::infer(Node& node) {
 
 void Graph::infer_all() {
   for (Node* node : sorted_nodes()) {
+    // An earlier unknown may have been an input's, which the new inputs need not share.
+    for (Value* output : node->outputs_) {
+      output->fact_ = {};
+    }
     infer(*node);
   }
 }

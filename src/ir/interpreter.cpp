@@ -1,6 +1,7 @@
 #include "ir/interpreter.hpp"
 
 #include "base/error.hpp"
+#include "ir/inferred_body.hpp"
 #include "ops/evaluation.hpp"
 
 namespace edgewise {
@@ -10,7 +11,12 @@ class InterpretedBody : public Body {
  public:
   explicit InterpretedBody(const Graph& graph) : graph_(graph) {}
 
-  std::vector<Fact> infer(std::span<const Fact> /*inputs*/) override { fail_internal("a running body was inferred"); }
+  /// For a loop that makes no trip. On a copy, as other threads may be running the graph.
+  std::vector<Fact> infer(std::span<const Fact> inputs) override {
+    Graph copy = graph_.clone();
+    return InferredBody(copy).infer(inputs);
+  }
+
   std::vector<Datum> run(std::span<const Datum> inputs) override { return interpret(graph_, inputs); }
 
  private:

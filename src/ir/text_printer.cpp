@@ -6,6 +6,7 @@
 #include "ir/text.hpp"
 #include "ir/text_scanner.hpp"
 #include "ir/unique_names.hpp"
+#include "ops/control/opaque.hpp"
 
 namespace edgewise {
 namespace {
@@ -70,6 +71,7 @@ std::string format_field_value(const FieldValue& value) {
 }
 
 std::string format_fields(const Op& op) {
+  if (op.is<ops::Opaque>()) return "";
   std::vector<std::string> fields;
   for (const Field& field : op.changed_fields()) {
     fields.push_back(fmt::format("{} = {}", field.name, format_field_value(field.value)));

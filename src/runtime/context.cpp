@@ -68,7 +68,15 @@ Context::~Context() = default;
 void Context::prepare(std::span<const Type> inputs) {
   state_->has_outputs = false;
   check_inputs(state_->executable->engine(), inputs);
-  state_->frame.prepare(inputs);
+  // An empty optional does not tell what it would hold.
+  std::vector<Type> types(inputs.begin(), inputs.end());
+  const std::vector<Port> ports = state_->executable->engine().program.input_ports();
+  for (size_t i = 0; i < types.size(); ++i) {
+    if (!types[i].is_optional || types[i].dtype != DType::kUnknown) continue;
+    types[i].dtype = ports[i].type.dtype;
+    types[i].is_sequence = ports[i].type.is_sequence;
+  }
+  state_->frame.prepare(types);
 }
 
 void Context::execute(std::span<const Datum> inputs) {

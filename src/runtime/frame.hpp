@@ -65,9 +65,19 @@ class Frame : public Body {
 
   enum class Action { kSkip, kLaunch, kEvaluate, kPlanLate, kTap };
 
+  /// How much of its inputs a late plan rests on. The less that is, the longer it lasts.
+  enum class Knowledge { kTypes, kSteering, kEverything };
+
+  struct LatePlan {
+    Knowledge knowledge = Knowledge::kTypes;
+    std::vector<Fact> inputs = {};
+    std::vector<Fact> outputs = {};
+  };
+
   struct StepState {
     Action action = Action::kSkip;
     std::optional<Launch> launch;
+    LatePlan late;
     std::vector<const std::byte*> inputs;
     std::vector<std::byte*> outputs;
     std::vector<BufferId> expiring;  // the buffers that nothing needs after this step
@@ -77,14 +87,23 @@ class Frame : public Body {
     std::vector<Body*> body_pointers() const;
   };
 
+  /// The plan then holds only for inputs with the same constants.
+  void prepare_for_facts(std::span<const Fact> inputs);
   void prepare_step(const Step& step, StepState& state);
-  void plan(const Step& step, StepState& state, std::span<const Fact> facts);
+  void plan(const Step& step, StepState& state, std::vector<const Fact*> inputs, std::vector<const Fact*> outputs);
   void lay_out_arena();
 
   void run_step(const Step& step, StepState& state);
   void launch(const Step& step, StepState& state);
   void evaluate_step(const Step& step, StepState& state);
+
   void run_late(const Step& step, StepState& state);
+  void update_late_plan(const Step& step, StepState& state);
+  void plan_late(const Step& step, StepState& state, Knowledge knowledge);
+  Fact late_fact(const Step& step, size_t index, Knowledge knowledge) const;
+  bool has_planned_types(const Step& step, const LatePlan& late) const;
+  bool has_planned_contents(const Step& step, const LatePlan& late) const;
+  bool holds_tensor(BufferId id) const;
 
   void hold(BufferId id, Datum datum);
   Tensor borrowed(BufferId id) const;
@@ -94,12 +113,14 @@ class Frame : public Body {
   Workspace& workspace_;
   bool is_prepared_ = false;
   std::vector<Fact> facts_;
-  std::vector<Fact> late_facts_;  // as they were when a late step last ran
   std::vector<Slot> slots_;
   std::vector<StepState> states_;
   std::shared_ptr<std::byte> arena_;
   int64_t arena_size_ = 0;
 };
+
+/// Whether a plan for an input with this fact serves the datum.
+bool fits(const Datum& datum, const Fact& planned);
 
 std::vector<Type> types_of(std::span<const Datum> data);
 

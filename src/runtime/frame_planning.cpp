@@ -58,32 +58,36 @@ Frame::Frame(const Program& program, Workspace& workspace)
   }
 }
 
+bool fits(const Datum& datum, const Fact& planned) {
+  const Type& type = planned.type;
+  if (datum.is_nothing()) return type.is_optional;
+  if (!datum.is_tensor()) return type.is_sequence && !type.shape && type.dtype == datum.sequence().dtype;
+  const Tensor& tensor = datum.tensor();
+  if (planned.constant) return *planned.constant == tensor;
+  const auto same = [](const Dim& dim, int64_t extent) { return dim.value() == extent; };
+  return type.is_static() && type.dtype == tensor.dtype() &&
+         std::equal(type.shape->begin(), type.shape->end(), tensor.extents().begin(), tensor.extents().end(), same);
+}
+
 bool Frame::is_prepared_for(std::span<const Datum> inputs) const {
   if (!is_prepared_ || inputs.size() != program_.inputs.size()) return false;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const Type& planned = facts_[program_.inputs[i]].type;
-    if (!inputs[i].is_tensor()) {
-      if (planned != inputs[i].type()) return false;
-      continue;
-    }
-    const Tensor& tensor = inputs[i].tensor();
-    if (!planned.is_static() || planned.dtype != tensor.dtype()) return false;
-    const auto same = [](const Dim& dim, int64_t extent) { return dim.value() == extent; };
-    if (!std::equal(planned.shape->begin(), planned.shape->end(), tensor.extents().begin(), tensor.extents().end(),
-                    same))
-      return false;
+    if (!fits(inputs[i], facts_[program_.inputs[i]])) return false;
   }
   return true;
 }
 
 void Frame::prepare(std::span<const Type> inputs) {
-  is_prepared_ = false;
   std::vector<Fact> given;
   for (const Type& type : inputs) {
     given.push_back({type});
   }
-  facts_ = initial_facts(program_, given);
-  late_facts_.assign(facts_.size(), {});
+  prepare_for_facts(given);
+}
+
+void Frame::prepare_for_facts(std::span<const Fact> inputs) {
+  is_prepared_ = false;
+  facts_ = initial_facts(program_, inputs);
   slots_.assign(facts_.size(), {});
   for (size_t id = 0; id < facts_.size(); ++id) {
     if (facts_[id].constant) hold(static_cast<BufferId>(id), *facts_[id].constant);
@@ -103,13 +107,13 @@ void Frame::prepare(std::span<const Type> inputs) {
 
 // An operator's `infer` knows what its bodies will be given, so it is how they are planned ahead of the first run.
 std::vector<Fact> Frame::infer(std::span<const Fact> inputs) {
-  std::vector<Type> types;
+  std::vector<Fact> given;
   for (const Fact& input : inputs) {
-    types.push_back(input.type);
+    given.push_back({input.type, input.constant});  // a run cannot check symbolic elements
   }
   std::vector<Fact> outputs(program_.outputs.size());
   try {
-    prepare(types);
+    prepare_for_facts(given);
   } catch (const Error& error) {
     // It may be a branch that these shapes never take.
     if (error.kind() != ErrorKind::kBadInput) throw;
@@ -131,6 +135,7 @@ std::vector<Body*> Frame::StepState::body_pointers() const {
 
 void Frame::prepare_step(const Step& step, StepState& state) {
   state.launch.reset();
+  state.late = {};
   state.report = {.step = &step, .seconds = state.report.seconds};
   if (!step.outputs.empty()) state.report.output = facts_[step.outputs[0]].type;
 
@@ -158,29 +163,31 @@ void Frame::prepare_step(const Step& step, StepState& state) {
       hold(id, *facts_[id].constant);
     }
   } else if (are_static(step.inputs, facts_) && are_static(step.outputs, facts_)) {
-    plan(step, state, facts_);
+    std::vector<const Fact*> outputs;
+    for (const BufferId id : step.outputs) {
+      outputs.push_back(&facts_[id]);
+    }
+    plan(step, state, input_facts(step, facts_), std::move(outputs));
     state.action = state.launch ? Action::kLaunch : Action::kEvaluate;
   } else {
     state.action = Action::kPlanLate;
   }
 }
 
-void Frame::plan(const Step& step, StepState& state, std::span<const Fact> facts) {
+void Frame::plan(const Step& step, StepState& state, std::vector<const Fact*> inputs,
+                 std::vector<const Fact*> outputs) {
   state.launch.reset();
   state.report.method = Method::kReference;
-  state.report.output = facts[step.outputs[0]].type;
-  if (!are_static(step.inputs, facts) || !are_static(step.outputs, facts)) return;
+  state.report.output = outputs[0]->type;
+  if (!std::all_of(outputs.begin(), outputs.end(), [](const Fact* output) { return output->type.is_static(); })) return;
 
   const Executable& executable = workspace_.executable;
-  LaunchRequest request{step,
-                        input_facts(step, facts),
-                        {},
-                        executable.kernel_set(),
-                        workspace_.pool.threads(),
-                        stores_weights(program_, step) ? &executable.weight_cache() : nullptr};
-  for (const BufferId id : step.outputs) {
-    request.outputs.push_back(&facts[id]);
-  }
+  const LaunchRequest request{step,
+                              std::move(inputs),
+                              std::move(outputs),
+                              executable.kernel_set(),
+                              workspace_.pool.threads(),
+                              stores_weights(program_, step) ? &executable.weight_cache() : nullptr};
   state.report.macs = count_macs(step.op, request.inputs, *request.outputs[0]).value();
   state.report.is_integer = request.has(0) && ops::is_8_bit(request.dtype(0));
   state.launch = plan_launch(request);

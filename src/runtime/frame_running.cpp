@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
-#include "ops/inference.hpp"
 #include "ops/layers/tap.hpp"
 #include "runtime/frame.hpp"
 
@@ -71,32 +70,6 @@ void Frame::evaluate_step(const Step& step, StepState& state) {
   }
 }
 
-void Frame::run_late(const Step& step, StepState& state) {
-  for (const BufferId id : step.inputs) {
-    if (id == kNoBuffer) continue;
-    const bool is_tensor = facts_[id].type.is_static() || slots_[id].held.is_tensor();
-    late_facts_[id] = is_tensor ? Fact::of(borrowed(id)) : Fact{detached(id).type()};
-  }
-  std::vector<Fact> outputs = infer_types(step.op, input_facts(step, late_facts_), step.outputs.size());
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    late_facts_[step.outputs[i]] = {outputs[i].type};
-  }
-  plan(step, state, late_facts_);
-  if (!state.launch) return evaluate_step(step, state);
-
-  if (!state.launch->run) {
-    return hold(step.outputs[0], detached(step.inputs[0]).tensor().reshaped(extents_of(*outputs[0].type.shape)));
-  }
-  std::vector<TensorDraft> results;
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    state.outputs[i] = results.emplace_back(outputs[i].type.dtype, extents_of(*outputs[i].type.shape)).bytes().data();
-  }
-  launch(step, state);
-  for (size_t i = 0; i < results.size(); ++i) {
-    hold(step.outputs[i], results[i].finish());
-  }
-}
-
 void Frame::hold(BufferId id, Datum datum) {
   // Kernels further on were planned for the inferred shape, and would run off the end of a smaller tensor.
   const Type& planned = facts_[id].type;
@@ -123,7 +96,15 @@ Datum Frame::detached(BufferId id) const {
 }
 
 std::vector<Datum> Frame::run(std::span<const Datum> inputs) {
-  if (!is_prepared_for(inputs)) prepare(types_of(inputs));
+  if (!is_prepared_for(inputs)) {
+    // What the body captures stays the same from trip to trip, even while the shapes that it carries change.
+    std::vector<Fact> given;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const Fact* before = is_prepared_ && i < program_.inputs.size() ? &facts_[program_.inputs[i]] : nullptr;
+      given.push_back(before != nullptr && fits(inputs[i], *before) ? *before : Fact{inputs[i].type()});
+    }
+    prepare_for_facts(given);
+  }
   execute(inputs);
   std::vector<Datum> outputs;
   for (size_t i = 0; i < program_.outputs.size(); ++i) {
