@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "onnx/value_types.hpp"
 #include "tensor/packed.hpp"
 
 namespace edgewise {
@@ -11,13 +12,14 @@ namespace {
 using Kind = AttributeProto::Kind;
 
 FieldValue import_value(const AttributeProto& attribute, TensorLoader& tensors) {
-  if (attribute.is_reference) fail("it refers to an attribute of a function, but is in none");
+  if (!attribute.reference.empty()) fail("it refers to an attribute of a function, but is in none");
   if (attribute.kind == Kind::kFloat) return attribute.f;
   if (attribute.kind == Kind::kInt) return attribute.i;
   if (attribute.kind == Kind::kString) return attribute.s;
   if (attribute.kind == Kind::kFloats) return attribute.floats;
   if (attribute.kind == Kind::kInts) return attribute.ints;
   if (attribute.kind == Kind::kStrings) return attribute.strings;
+  if (attribute.kind == Kind::kTypeProto) return import_declared_type(attribute.type).to_string();
   if (attribute.kind == Kind::kTensor && !attribute.tensor.empty()) return tensors.load(attribute.tensor.front());
   if (attribute.kind == Kind::kSparseTensor && !attribute.sparse_tensor.empty()) {
     return tensors.load(attribute.sparse_tensor.front());
@@ -81,9 +83,16 @@ AttributeProto export_attribute(const Field& field) {
   return {.name = field.name, .kind = Kind::kTensor, .tensor = {export_tensor(std::get<Tensor>(field.value), "")}};
 }
 
+AttributeProto export_content_type(std::string name, Type optional) {
+  optional.is_optional = false;
+  return {.name = std::move(name), .kind = Kind::kTypeProto, .type = export_type(optional)};
+}
+
 std::span<const std::string_view> body_attributes(std::string_view op_name) {
   static constexpr std::array<std::string_view, 2> kBranches = {"then_branch", "else_branch"};
+  static constexpr std::array<std::string_view, 1> kBody = {"body"};
   if (op_name == "If") return kBranches;
+  if (op_name == "Loop" || op_name == "Scan" || op_name == "SequenceMap") return kBody;
   return {};
 }
 

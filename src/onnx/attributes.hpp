@@ -19,6 +19,9 @@ Tensor import_constant_node(const NodeProto& node, TensorLoader& tensors);
 AttributeProto export_attribute(const Field& field);
 TensorProto export_tensor(const Tensor& tensor, std::string name);
 
+/// The attribute that says what an empty optional would hold. As a field, a type is its text.
+AttributeProto export_content_type(std::string name, Type optional);
+
 /// The attributes that hold an operator's subgraphs, in the order of its bodies.
 std::span<const std::string_view> body_attributes(std::string_view op_name);
 

@@ -18,23 +18,6 @@ std::vector<std::string> names_read_by(const NodeProto& node) {
   return names;
 }
 
-std::unordered_set<std::string_view> names_defined_in(const GraphProto& graph) {
-  std::unordered_set<std::string_view> names;
-  for (const ValueInfoProto& input : graph.inputs) {
-    names.insert(input.name);
-  }
-  for (const TensorProto& initializer : graph.initializers) {
-    names.insert(initializer.name);
-  }
-  for (const SparseTensorProto& initializer : graph.sparse_initializers) {
-    names.insert(initializer.values.name);
-  }
-  for (const NodeProto& node : graph.nodes) {
-    names.insert(node.outputs.begin(), node.outputs.end());
-  }
-  return names;
-}
-
 std::vector<std::string> free_names(const GraphProto& graph) {
   std::vector<std::string> names;
   for (const NodeProto& node : graph.nodes) {
@@ -83,13 +66,42 @@ Producers find_producers(const GraphProto& graph) {
 
 }  // namespace
 
+void for_each_graph_proto(const GraphProto& graph, FunctionRef<void(const GraphProto&)> visit) {
+  visit(graph);
+  for (const NodeProto& node : graph.nodes) {
+    for (const AttributeProto& attribute : node.attributes) {
+      for (const GraphProto& subgraph : attribute.graph) {
+        for_each_graph_proto(subgraph, visit);
+      }
+    }
+  }
+}
+
+std::unordered_set<std::string_view> names_defined_in(const GraphProto& graph) {
+  std::unordered_set<std::string_view> names;
+  for (const ValueInfoProto& input : graph.inputs) {
+    names.insert(input.name);
+  }
+  for (const TensorProto& initializer : graph.initializers) {
+    names.insert(initializer.name);
+  }
+  for (const SparseTensorProto& initializer : graph.sparse_initializers) {
+    names.insert(initializer.values.name);
+  }
+  for (const NodeProto& node : graph.nodes) {
+    names.insert(node.outputs.begin(), node.outputs.end());
+  }
+  return names;
+}
+
 std::vector<std::string> captured_names(const NodeProto& node) {
   std::vector<std::string> names;
   std::unordered_set<std::string> seen;
   for (const AttributeProto& attribute : node.attributes) {
-    if (attribute.graph.empty()) continue;
-    for (const std::string& name : free_names(attribute.graph.front())) {
-      if (seen.insert(name).second) names.push_back(name);
+    for (const GraphProto& graph : attribute.graph) {
+      for (const std::string& name : free_names(graph)) {
+        if (seen.insert(name).second) names.push_back(name);
+      }
     }
   }
   return names;

@@ -6,11 +6,18 @@
 #include "base/error.hpp"
 #include "ir/patch.hpp"
 #include "onnx/attributes.hpp"
+#include "onnx/batched_scan.hpp"
+#include "onnx/body_inputs.hpp"
 #include "onnx/dependencies.hpp"
 #include "onnx/obstacles.hpp"
+#include "onnx/opaque_import.hpp"
+#include "onnx/opset_fit.hpp"
 #include "onnx/value_types.hpp"
 #include "onnx/versions.hpp"
+#include "ops/control/loop.hpp"
+#include "ops/control/scan.hpp"
 #include "ops/exchange.hpp"
+#include "ops/movement/reshape.hpp"
 #include "ops/registry.hpp"
 
 namespace edgewise {
@@ -25,19 +32,19 @@ bool is_constant_node(const NodeProto& node) { return is_default_domain(node.dom
 
 const Op* find_reader(const NodeProto& node) { return find_onnx_operator(operator_name(node)); }
 
-void for_each_node_proto(const GraphProto& graph, FunctionRef<void(const NodeProto&)> visit) {
-  for (const NodeProto& node : graph.nodes) {
-    visit(node);
-    for (const AttributeProto& attribute : node.attributes) {
-      if (!attribute.graph.empty()) for_each_node_proto(attribute.graph.front(), visit);
+void for_each_node_proto(const GraphProto& main_graph, FunctionRef<void(const NodeProto&)> visit) {
+  for_each_graph_proto(main_graph, [&](const GraphProto& graph) {
+    for (const NodeProto& node : graph.nodes) {
+      visit(node);
     }
-  }
+  });
 }
 
 /// What the graphs of one model share.
 struct Context {
   int opset;
   TensorLoader& tensors;
+  bool keeps_opaque_nodes = false;
   Obstacles obstacles = {};
   std::unordered_map<std::string_view, size_t> nodes_by_name = {};
 
@@ -57,11 +64,14 @@ class SourcedBuilder : public Builder {
   SourcedBuilder(Patch& patch, const Provenance& sources) : patch_(patch), sources_(sources) {}
 
   std::vector<Operand*> build_all(const Op& op, const std::vector<Operand*>& inputs, size_t output_count) override {
+    has_built_ = true;
     const std::vector<Value*>& outputs = patch_.add_node(spec(op, inputs, output_count))->outputs();
     return {outputs.begin(), outputs.end()};
   }
 
   Operand* constant(Tensor tensor) override { return patch_.constant(std::move(tensor)); }
+
+  bool has_built() const { return has_built_; }
 
   NodeSpec spec(const Op& op, const std::vector<Operand*>& inputs, size_t output_count) const {
     NodeSpec result{op, {}, output_count, {}, sources_};
@@ -74,6 +84,7 @@ class SourcedBuilder : public Builder {
  private:
   Patch& patch_;
   const Provenance& sources_;
+  bool has_built_ = false;
 };
 
 /// A value of the enclosing graph, under the name by which a subgraph reads it.
@@ -82,16 +93,27 @@ struct Capture {
   Value* value;
 };
 
+/// What a subgraph gets from its node.
+struct BodyInterface {
+  std::vector<Type> inputs;
+  std::vector<Capture> captures;
+  bool is_loop = false;
+};
+
+bool is_untyped(const Value* value) { return value != nullptr && value->type() == Type(); }
+
 class GraphImporter {
  public:
   GraphImporter(Context& context, Graph::Role role) : context_(context), graph_(role), patch_(graph_) {}
 
-  /// Nothing, after recording why in the obstacles.
-  std::optional<Graph> run(const GraphProto& proto, std::span<const Capture> captures) {
+  /// Nothing, after recording why in the obstacles. The main graph has no `body`.
+  std::optional<Graph> run(const GraphProto& proto, const BodyInterface* body) {
+    if (context_.keeps_opaque_nodes) declared_ = declared_types(proto);
     add_initializers(proto);
-    add_inputs(proto);
-    for (const Capture& capture : captures) {
-      add_capture(capture);
+    if (body != nullptr) {
+      add_body_inputs(proto, *body);
+    } else {
+      add_inputs(proto);
     }
     for (const NodeProto* node : sort_nodes(proto)) {
       add_node(*node);
@@ -151,7 +173,11 @@ class GraphImporter {
       if (dtype_with_code(proto.data_type)) throw error.within(fmt::format("the initializer '{}'", proto.name));
       binding.problem = error.what();
     }
-    bind(proto.name, std::move(binding));
+    // Some exporters write a shared weight once for each of its readers.
+    const auto earlier = bindings_.find(proto.name);
+    const bool is_repeat = earlier != bindings_.end() && earlier->second.value != nullptr && binding.value != nullptr &&
+                           *earlier->second.value->constant() == *binding.value->constant();
+    if (!is_repeat) bind(proto.name, std::move(binding));
   }
 
   void add_initializers(const GraphProto& proto) {
@@ -163,13 +189,17 @@ class GraphImporter {
     }
   }
 
-  void add_inputs(const GraphProto& proto) {
+  std::vector<const ValueInfoProto*> inputs_without_initializer(const GraphProto& proto) const {
     std::vector<const ValueInfoProto*> inputs;
     for (const ValueInfoProto& input : proto.inputs) {
       if (!bindings_.contains(input.name)) inputs.push_back(&input);
     }
+    return inputs;
+  }
+
+  void add_inputs(const GraphProto& proto) {
     InputTypes types(proto.inputs);
-    for (const ValueInfoProto* input : inputs) {
+    for (const ValueInfoProto* input : inputs_without_initializer(proto)) {
       if (input->name.empty()) fail("an input has no name");
       Value* value = nullptr;
       attempt([&] { value = patch_.add_input(input->name, {types.read(*input)}); },
@@ -177,6 +207,29 @@ class GraphImporter {
                 context_.obstacles.add(fmt::format("the input '{}': {}", input->name, reason));
               });
       bind(input->name, {value});
+    }
+  }
+
+  /// A loop's body may declare its trip number and its condition as lists of one, and then gets them so.
+  static bool is_list(const ValueInfoProto& input) { return input.type.shape && input.type.shape->size() == 1; }
+
+  void add_body_inputs(const GraphProto& proto, const BodyInterface& body) {
+    std::vector<const ValueInfoProto*> inputs = inputs_without_initializer(proto);
+    const size_t given = body.inputs.size() + (body.is_loop ? 1 : 0);
+    if (inputs.size() != given) fail("its subgraph takes {} inputs, but is given {}", inputs.size(), given);
+    if (body.is_loop) {
+      bind(inputs[1]->name, {patch_.constant(Tensor::scalar(true).reshaped(Extents(is_list(*inputs[1]) ? 1 : 0, 1)))});
+      inputs.erase(inputs.begin() + 1);
+    }
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      Value* value = patch_.add_input(inputs[i]->name, {body.inputs[i]});
+      if (body.is_loop && i == 0 && is_list(*inputs[i])) {
+        value = patch_.add(ops::Unsqueeze{}, {value, patch_.constant(Tensor::list<int64_t>({0}))});
+      }
+      bind(inputs[i]->name, {value});
+    }
+    for (const Capture& capture : body.captures) {
+      add_capture(capture);
     }
   }
 
@@ -220,20 +273,58 @@ class GraphImporter {
     }
   }
 
+  int opset_of(const NodeProto& node) const { return node.opset.value_or(context_.opset); }
+
   std::vector<Value*> build_node(const NodeProto& node, const Provenance& sources) {
     if (is_constant_node(node)) return {patch_.constant(import_constant_node(node, context_.tensors))};
     const Op* op = find_reader(node);
-    if (op == nullptr) throw AlreadyReported{};
-
+    if (op == nullptr && !context_.keeps_opaque_nodes) throw AlreadyReported{};
+    if (op == nullptr) return build_opaque(node, sources);
+    if (op->is<ops::Scan>() && opset_of(node) < 9) {
+      return build_node(unbatch_scan(node, context_.source_of(node)), sources);
+    }
     SourcedBuilder builder(patch_, sources);
-    NodeReader reader(builder, context_.opset);
-    fill_reader(reader, node, body_attributes(op->name()));
-    const Op configured = op->read(reader);
-    if (context_.opset < 6) reader.take("consumed_inputs");  // a hint for running in place, which changes no result
-    if (!reader.attributes.empty()) fail("the attribute '{}' is not supported", reader.attributes.front().name);
+    const auto lacks_type = [&](const std::string& name) { return !name.empty() && is_untyped(look_up(name)); };
+    if (context_.keeps_opaque_nodes && op->traits().bodies == 0 &&
+        std::any_of(node.inputs.begin(), node.inputs.end(), lacks_type)) {
+      const Node* plain = try_without_types(*op, node, builder);
+      return plain != nullptr ? plain->outputs() : build_opaque(node, sources);
+    }
+    if (op->traits().bodies > 0) return build_with_bodies(*op, node, builder)->outputs();
+    return patch_.add_node(read_node(*op, node, builder))->outputs();
+  }
 
-    NodeSpec spec = builder.spec(configured, reader.inputs, reader.output_count);
-    add_bodies(spec, node);
+  NodeSpec read_node(const Op& op, const NodeProto& node, SourcedBuilder& builder) {
+    NodeReader reader(builder, opset_of(node));
+    fill_reader(reader, node, body_attributes(op.name()));
+    const Op configured = op.read(reader);
+    if (reader.opset < 6) reader.take("consumed_inputs");  // a hint for running in place, which changes no result
+    if (!reader.attributes.empty()) fail("the attribute '{}' is not supported", reader.attributes.front().name);
+    return builder.spec(configured, reader.inputs, reader.output_count);
+  }
+
+  /// After an opaque node that declares no types. Null unless the node can be read and written back as one node without
+  /// them.
+  const Node* try_without_types(const Op& op, const NodeProto& node, SourcedBuilder& builder) {
+    try {
+      const Node* added = patch_.add_node(read_node(op, node, builder));
+      const bool is_plain = !builder.has_built() && added->outputs().size() == node.outputs.size() &&
+                            write_node(*added, opset_of(node)).needed_opset <= opset_of(node);
+      return is_plain ? added : nullptr;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kBadInput) throw;
+      return nullptr;
+    }
+  }
+
+  std::vector<Value*> build_opaque(const NodeProto& node, const Provenance& sources) {
+    const ops::Opaque opaque = import_opaque(node, declared_, opset_of(node));
+    NodeSpec spec{opaque, {}, node.outputs.size(), {}, sources};
+    for (const std::vector<std::string>* names : {&node.inputs, &opaque.captured_names}) {
+      for (const std::string& name : *names) {
+        spec.inputs.push_back(name.empty() ? nullptr : look_up(name));
+      }
+    }
     return patch_.add_node(std::move(spec))->outputs();
   }
 
@@ -247,7 +338,8 @@ class GraphImporter {
       reader.attributes.push_back(import_attribute(attribute, context_.tensors));
     }
     reader.output_count = node.outputs.size();
-    while (reader.output_count > 0 && node.outputs[reader.output_count - 1].empty()) {
+    // A body has a result for each output, even one without a name.
+    while (bodies.empty() && reader.output_count > 0 && node.outputs[reader.output_count - 1].empty()) {
       --reader.output_count;
     }
   }
@@ -259,18 +351,36 @@ class GraphImporter {
     fail("the subgraph '{}' is missing", name);
   }
 
-  void add_bodies(NodeSpec& spec, const NodeProto& node) {
-    std::vector<Capture> captures;
+  /// Old operators are read by the ranks of their inputs. So if a carried value turns out not to keep the rank that it
+  /// starts with, the body is read again without.
+  const Node* build_with_bodies(const Op& op, const NodeProto& node, SourcedBuilder& builder) {
+    const NodeSpec own = read_node(op, node, builder);
+    BodyInterface body{body_input_types(own), {}, op.is<ops::Loop>()};
     for (const std::string& name : captured_names(node)) {
-      captures.push_back({name, look_up(name)});
-      if (captures.back().value->constant() == nullptr) spec.inputs.push_back(captures.back().value);
+      body.captures.push_back({name, look_up(name)});
+    }
+    const Node* added = add_with_bodies(own, node, body);
+    bool loses_rank = false;
+    for (size_t i = 0; i < body.inputs.size(); ++i) {
+      if (!body.inputs[i].shape || added->bodies().front()->inputs()[i]->shape() != nullptr) continue;
+      body.inputs[i].shape.reset();
+      loses_rank = true;
+    }
+    return loses_rank ? add_with_bodies(own, node, body) : added;
+  }
+
+  const Node* add_with_bodies(const NodeSpec& own, const NodeProto& node, const BodyInterface& body) {
+    NodeSpec spec{own.op, own.inputs, own.output_count, {}, own.sources};
+    for (const Capture& capture : body.captures) {
+      if (capture.value->constant() == nullptr) spec.inputs.push_back(capture.value);
     }
     const std::span<const std::string_view> names = body_attributes(spec.op.name());
     for (const std::string_view name : names) {
-      std::optional<Graph> body = GraphImporter(context_, Graph::Role::kBody).run(find_subgraph(node, name), captures);
-      if (body) spec.bodies.push_back(std::make_unique<Graph>(std::move(*body)));
+      std::optional<Graph> graph = GraphImporter(context_, Graph::Role::kBody).run(find_subgraph(node, name), &body);
+      if (graph) spec.bodies.push_back(std::make_unique<Graph>(std::move(*graph)));
     }
     if (spec.bodies.size() != names.size()) throw AlreadyReported{};
+    return patch_.add_node(std::move(spec));
   }
 
   Context& context_;
@@ -278,12 +388,13 @@ class GraphImporter {
   Patch patch_;
   std::unordered_map<std::string, Binding> bindings_;
   std::unordered_map<std::string, Binding> captures_;
+  DeclaredTypes declared_;
   bool is_whole_ = true;
 };
 
 }  // namespace
 
-ImportedGraph import_graph(const GraphProto& proto, int opset, TensorLoader& tensors) {
+ImportedGraph import_graph(const GraphProto& proto, int opset, TensorLoader& tensors, UnknownOperators unknown) {
   Context context{opset, tensors};
   std::map<std::string, int64_t> operator_counts;
   for_each_node_proto(proto, [&](const NodeProto& node) {
@@ -293,9 +404,13 @@ ImportedGraph import_graph(const GraphProto& proto, int opset, TensorLoader& ten
   // Up front, because building skips whatever follows a node that failed.
   for_each_node_proto(proto, [&](const NodeProto& node) {
     if (is_constant_node(node) || find_reader(node) != nullptr) return;
-    context.obstacles.add_unsupported(operator_name(node), context.source_of(node));
+    if (unknown == UnknownOperators::kKeep) {
+      context.keeps_opaque_nodes = true;
+    } else {
+      context.obstacles.add_unsupported(operator_name(node), context.source_of(node));
+    }
   });
-  std::optional<Graph> graph = GraphImporter(context, Graph::Role::kMain).run(proto, {});
+  std::optional<Graph> graph = GraphImporter(context, Graph::Role::kMain).run(proto, nullptr);
   context.obstacles.report();
   if (!graph) fail_internal("the import failed without saying why");
   return {std::move(*graph), std::move(operator_counts)};

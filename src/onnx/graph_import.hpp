@@ -4,6 +4,7 @@
 #include <string>
 
 #include "ir/graph.hpp"
+#include "onnx/model.hpp"
 #include "onnx/proto.hpp"
 #include "onnx/tensor_loader.hpp"
 
@@ -15,6 +16,6 @@ struct ImportedGraph {
 };
 
 /// Builds a model's main graph and its bodies. Fails once, with every obstacle.
-ImportedGraph import_graph(const GraphProto& proto, int opset, TensorLoader& tensors);
+ImportedGraph import_graph(const GraphProto& proto, int opset, TensorLoader& tensors, UnknownOperators unknown);
 
 }  // namespace edgewise

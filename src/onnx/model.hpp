@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -34,6 +35,9 @@ struct ModelInfo {
 
   /// The versions of the domains other than ONNX's own.
   std::map<std::string, int64_t> domain_versions;
+
+  /// The paths of its external data, which saving must not write over.
+  std::set<std::string> data_files;
 };
 
 struct Model {
@@ -41,7 +45,7 @@ struct Model {
   ModelInfo info;
 };
 
-/// What import does with an operator from another domain that Edgewise does not know.
+/// What import does with an operator that Edgewise does not know.
 enum class UnknownOperators {
   kRefuse,  // for a model that is to run
   kKeep,    // as an opaque node, which export writes back untouched

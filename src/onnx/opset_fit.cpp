@@ -7,7 +7,9 @@
 #include "base/text.hpp"
 #include "ir/patch.hpp"
 #include "onnx/versions.hpp"
+#include "ops/control/captures.hpp"
 #include "ops/control/if.hpp"
+#include "ops/control/opaque.hpp"
 
 namespace edgewise {
 namespace {
@@ -19,6 +21,39 @@ bool has_branches_of_different_shapes(const Node& node) {
   const std::vector<Value*>& second = node.bodies()[1]->outputs();
   return !std::equal(first.begin(), first.end(), second.begin(), second.end(),
                      [](const Value* a, const Value* b) { return a->type().is_compatible_with(b->type()); });
+}
+
+/// The oldest in which a value of this type can enter or leave a body.
+int opset_for_body_value(const Type& type) {
+  if (type.dtype >= DType::kUint2) return 25;
+  if (type.dtype >= DType::kFloat8E8m0) return 24;
+  if (type.dtype >= DType::kFloat4E2m1) return 23;
+  if (type.dtype >= DType::kUint4) return 21;
+  if (type.dtype >= DType::kFloat8E4m3fn) return 19;
+  if (type.dtype == DType::kBfloat16 || type.is_optional) return 16;
+  return type.is_sequence ? 13 : 1;
+}
+
+void require_opset_for_bodies(const Node& node, NodeWriter& writer) {
+  if (has_branches_of_different_shapes(node)) writer.require_opset(11);
+  for (size_t i = 0; i < ops::own_input_count(node.op()); ++i) {
+    if (node.input(i) != nullptr) writer.require_opset(opset_for_body_value(node.input(i)->type()));
+  }
+  for (const std::unique_ptr<Graph>& body : node.bodies()) {
+    for (const Value* result : body->outputs()) {
+      writer.require_opset(opset_for_body_value(result->type()));
+      if (result->is_input() && result->type().is_sequence) writer.require_opset(14);  // for its Identity
+    }
+  }
+}
+
+void write_opaque(const ops::Opaque& opaque, NodeWriter& writer) {
+  if (opaque.opset && *opaque.opset != writer.opset) {
+    fail("it is kept as it is, so the model must stay in opset {}, and cannot be written in opset {}", *opaque.opset,
+         writer.opset);
+  }
+  writer.domain = opaque.domain;
+  writer.op_type = opaque.op_type;
 }
 
 int needed_opset(const Node& node, int opset) { return write_node(node, opset).needed_opset; }
@@ -75,11 +110,15 @@ NodeWriter write_node(const Node& node, int opset) {
   }
   writer.output_count = node.outputs().size();
   try {
-    node.op().write(writer);
+    if (const auto* opaque = node.as<ops::Opaque>()) {
+      write_opaque(*opaque, writer);
+    } else {
+      node.op().write(writer);
+    }
   } catch (const Error& error) {
     throw error.within(node.describe());
   }
-  if (has_branches_of_different_shapes(node)) writer.require_opset(11);
+  if (!node.bodies().empty()) require_opset_for_bodies(node, writer);
   return writer;
 }
 

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/bytes.hpp"
+
 // ONNX's messages as plain structs, with the field numbers of onnx.proto. Nothing in them has been validated, and their
 // views borrow from the file.
 
@@ -96,6 +98,9 @@ struct AttributeProto {
     kFloatList = 7,
     kIntList = 8,
     kStringList = 9,
+    kTensorList = 10,
+    kGraphList = 11,
+    kTypeValue = 14,
     kType = 20,
     kRefAttrName = 21,
     kSparse = 22,
@@ -111,6 +116,7 @@ struct AttributeProto {
     kInts = 7,
     kStrings = 8,
     kSparseTensor = 11,
+    kTypeProto = 13,
   };
 
   std::string name;
@@ -121,14 +127,16 @@ struct AttributeProto {
   std::vector<float> floats;
   std::vector<int64_t> ints;
   std::vector<std::string> strings;
-  std::vector<TensorProto> tensor;  // these three hold one or none
+  std::vector<TensorProto> tensor;  // these three hold one or none, unless the kind is a list
   std::vector<SparseTensorProto> sparse_tensor;
   std::vector<GraphProto> graph;
-  bool is_reference = false;
+  TypeProto type;
+  std::string reference;     // to an attribute of the function that holds the node
+  std::string_view encoded;  // the whole message, as it was read
 };
 
 struct NodeProto {
-  enum Tag : uint32_t { kInput = 1, kOutput = 2, kName = 3, kOpType = 4, kAttribute = 5, kDomain = 7 };
+  enum Tag : uint32_t { kInput = 1, kOutput = 2, kName = 3, kOpType = 4, kAttribute = 5, kDomain = 7, kOverload = 8 };
 
   std::string name;
   std::string op_type;
@@ -136,6 +144,11 @@ struct NodeProto {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::vector<AttributeProto> attributes;
+  std::string overload;
+  Runs other_fields;  // with their tags: those that no member above holds, and the overload
+
+  /// No field of the message. It is set for a node that is not in the model's opset, as one from a function may be.
+  std::optional<int> opset;
 };
 
 struct GraphProto {
@@ -146,6 +159,7 @@ struct GraphProto {
     kDocString = 10,
     kInput = 11,
     kOutput = 12,
+    kValueInfo = 13,
     kSparseInitializer = 15,
   };
 
@@ -156,6 +170,7 @@ struct GraphProto {
   std::vector<SparseTensorProto> sparse_initializers;
   std::vector<ValueInfoProto> inputs;
   std::vector<ValueInfoProto> outputs;
+  std::vector<ValueInfoProto> value_info;
 };
 
 struct OpsetProto {
@@ -163,6 +178,30 @@ struct OpsetProto {
 
   std::string domain;
   int64_t version = 0;
+};
+
+struct FunctionProto {
+  enum Tag : uint32_t {
+    kName = 1,
+    kInput = 4,
+    kOutput = 5,
+    kNode = 7,
+    kOpsetImport = 9,
+    kDomain = 10,
+    kDefaultAttribute = 11,
+    kValueInfo = 12,
+    kOverload = 13,
+  };
+
+  std::string name;
+  std::string domain;
+  std::string overload;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<AttributeProto> default_attributes;
+  std::vector<NodeProto> nodes;
+  std::vector<OpsetProto> opsets;
+  std::vector<ValueInfoProto> value_info;
 };
 
 struct ModelProto {
@@ -176,6 +215,7 @@ struct ModelProto {
     kGraph = 7,
     kOpsetImport = 8,
     kMetadataProps = 14,
+    kFunction = 25,
   };
 
   int64_t ir_version = 0;
@@ -187,6 +227,7 @@ struct ModelProto {
   std::optional<GraphProto> graph;
   std::vector<OpsetProto> opsets;
   Entries metadata_props;
+  std::vector<FunctionProto> functions;
 };
 
 /// Fails, saying what the bytes are instead, unless they are a model with a graph.
@@ -194,7 +235,11 @@ ModelProto decode_model(std::string_view bytes);
 
 std::vector<int64_t> decode_integers(const Runs& runs);
 
-/// Writes tensors from their `raw_data`, and no sparse ones.
-std::string encode_model(const ModelProto& model);
+/// The file, in pieces that share the bytes of the main graph's initializers. It writes tensors from their `raw_data`
+/// or as external, and no sparse ones.
+std::vector<SharedBytes> encode_model(const ModelProto& model);
+
+/// An attribute that was read, as a field of a node again. It may have been given another name since.
+std::string encode_as_read(const AttributeProto& attribute);
 
 }  // namespace edgewise

@@ -69,13 +69,12 @@ Type import_declared_type(const TypeProto& proto) {
 }
 
 TypeProto export_type(const Type& inferred, const Type& declared) {
-  const Type& known = inferred.dtype != DType::kUnknown ? inferred : declared;
+  if (inferred.dtype == DType::kUnknown) return declared.dtype != DType::kUnknown ? export_type(declared) : TypeProto();
   TypeProto proto;
-  if (known.dtype == DType::kUnknown) return proto;
-  if (known.is_optional) proto.kinds.push_back(TypeProto::kOptional);
-  if (known.is_sequence) proto.kinds.push_back(TypeProto::kSequence);
+  if (inferred.is_optional) proto.kinds.push_back(TypeProto::kOptional);
+  if (inferred.is_sequence) proto.kinds.push_back(TypeProto::kSequence);
   proto.kinds.push_back(TypeProto::kTensor);
-  proto.elem_type = static_cast<int64_t>(known.dtype);
+  proto.elem_type = static_cast<int64_t>(inferred.dtype);
   if (!inferred.shape && !declared.shape) return proto;
 
   // ONNX's checker wants a rank for every output, so the declared one is better than none.

@@ -2,9 +2,12 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
+#include "onnx/proto.hpp"
 #include "tensor/dtype.hpp"
 
 namespace edgewise {
@@ -38,6 +41,9 @@ constexpr int64_t ir_version_for(DType dtype) {
 }
 
 constexpr bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
+
+/// That of ONNX's own domain, if it is among them. Fails on one that we do not know.
+std::optional<int> default_opset(std::span<const OpsetProto> imports);
 
 /// "Conv", or "com.microsoft.Gelu".
 inline std::string qualified_name(const std::string& domain, const std::string& op_type) {

@@ -238,6 +238,15 @@ std::optional<AttributeProto::Kind> read_attribute_value(pbf_reader& field, Attr
     case sized(AttributeProto::kG):
       read_graph(field.get_message(), sole(attribute.graph), depth + 1);
       return Kind::kGraph;
+    case sized(AttributeProto::kTensorList):
+      read_tensor(field.get_message(), attribute.tensor.emplace_back());
+      return std::nullopt;
+    case sized(AttributeProto::kGraphList):
+      read_graph(field.get_message(), attribute.graph.emplace_back(), depth + 1);
+      return std::nullopt;
+    case sized(AttributeProto::kTypeValue):
+      read_type(field.get_message(), attribute.type);
+      return Kind::kTypeProto;
     case fixed32(AttributeProto::kFloatList):
     case sized(AttributeProto::kFloatList):
       append_floats(field, attribute.floats);
@@ -261,6 +270,7 @@ std::optional<AttributeProto::Kind> read_attribute_value(pbf_reader& field, Attr
 void read_attribute(pbf_reader message, AttributeProto& attribute, size_t depth) {
   using Kind = AttributeProto::Kind;
   Kind seen = Kind::kUndefined;  // the oldest files do not declare it
+  attribute.encoded = {message.data().data(), message.data().size()};
   while (message.next()) {
     switch (message.tag_and_type()) {
       case sized(AttributeProto::kName):
@@ -270,7 +280,7 @@ void read_attribute(pbf_reader message, AttributeProto& attribute, size_t depth)
         attribute.kind = static_cast<Kind>(message.get_int32());
         break;
       case sized(AttributeProto::kRefAttrName):
-        attribute.is_reference = !message.get_view().empty();
+        attribute.reference = message.get_string();
         break;
       default:
         seen = read_attribute_value(message, attribute, depth).value_or(seen);
@@ -280,7 +290,7 @@ void read_attribute(pbf_reader message, AttributeProto& attribute, size_t depth)
 }
 
 void read_node(pbf_reader message, NodeProto& node, size_t depth) {
-  while (message.next()) {
+  for (const char* start = message.data().data(); message.next(); start = message.data().data()) {
     switch (message.tag_and_type()) {
       case sized(NodeProto::kInput):
         node.inputs.push_back(message.get_string());
@@ -300,8 +310,13 @@ void read_node(pbf_reader message, NodeProto& node, size_t depth) {
       case sized(NodeProto::kAttribute):
         read_attribute(message.get_message(), node.attributes.emplace_back(), depth);
         break;
+      case sized(NodeProto::kOverload):
+        node.overload = message.get_string();
+        node.other_fields.emplace_back(start, message.data().data());
+        break;
       default:
         message.skip();
+        node.other_fields.emplace_back(start, message.data().data());
     }
   }
 }
@@ -331,6 +346,9 @@ void read_graph(pbf_reader message, GraphProto& graph, size_t depth) {
       case sized(GraphProto::kOutput):
         read_value_info(message.get_message(), graph.outputs.emplace_back());
         break;
+      case sized(GraphProto::kValueInfo):
+        read_value_info(message.get_message(), graph.value_info.emplace_back());
+        break;
       default:
         message.skip();
     }
@@ -345,6 +363,42 @@ void read_opset(pbf_reader message, OpsetProto& opset) {
         break;
       case varint(OpsetProto::kVersion):
         opset.version = message.get_int64();
+        break;
+      default:
+        message.skip();
+    }
+  }
+}
+
+void read_function(pbf_reader message, FunctionProto& function) {
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case sized(FunctionProto::kName):
+        function.name = message.get_string();
+        break;
+      case sized(FunctionProto::kDomain):
+        function.domain = message.get_string();
+        break;
+      case sized(FunctionProto::kOverload):
+        function.overload = message.get_string();
+        break;
+      case sized(FunctionProto::kInput):
+        function.inputs.push_back(message.get_string());
+        break;
+      case sized(FunctionProto::kOutput):
+        function.outputs.push_back(message.get_string());
+        break;
+      case sized(FunctionProto::kDefaultAttribute):
+        read_attribute(message.get_message(), function.default_attributes.emplace_back(), 0);
+        break;
+      case sized(FunctionProto::kNode):
+        read_node(message.get_message(), function.nodes.emplace_back(), 0);
+        break;
+      case sized(FunctionProto::kOpsetImport):
+        read_opset(message.get_message(), function.opsets.emplace_back());
+        break;
+      case sized(FunctionProto::kValueInfo):
+        read_value_info(message.get_message(), function.value_info.emplace_back());
         break;
       default:
         message.skip();
@@ -381,6 +435,9 @@ void read_model(pbf_reader message, ModelProto& model) {
         break;
       case sized(ModelProto::kMetadataProps):
         read_entry(message.get_message(), model.metadata_props);
+        break;
+      case sized(ModelProto::kFunction):
+        read_function(message.get_message(), model.functions.emplace_back());
         break;
       default:
         message.skip();

@@ -1,11 +1,9 @@
 // protozero drops a nested message that stays empty, so those that may be empty are built as strings.
 
-#include <limits>
-
+#include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/file_draft.hpp"
 #include "onnx/proto.hpp"
 
 namespace edgewise {
@@ -13,25 +11,44 @@ namespace {
 
 using protozero::pbf_writer;
 
-constexpr size_t kMostBytes = std::numeric_limits<int32_t>::max();
-
-void check_size(size_t size) {
-  if (size <= kMostBytes) return;
-  fail("the model takes {}, but one ONNX file holds at most 2 GB", format_bytes(static_cast<int64_t>(size)));
+/// What precedes the `size` bytes of a field.
+std::string field_header(uint32_t tag, size_t size) {
+  std::string bytes;
+  protozero::write_varint(std::back_inserter(bytes),
+                          protozero::tag_and_type(tag, protozero::pbf_wire_type::length_delimited));
+  protozero::write_varint(std::back_inserter(bytes), size);
+  return bytes;
 }
 
 void write_text(pbf_writer& message, uint32_t tag, const std::string& text) {
   if (!text.empty()) message.add_string(tag, text);
 }
 
-void write_tensor(pbf_writer message, const TensorProto& tensor) {
+void write_entries(pbf_writer& message, uint32_t tag, const Entries& entries) {
+  for (const auto& [key, value] : entries) {
+    pbf_writer entry(message, tag);
+    entry.add_string(EntryProto::kKey, key);
+    entry.add_string(EntryProto::kValue, value);
+  }
+}
+
+/// All of a tensor but the bytes of its `raw_data`, which come last.
+std::string encode_tensor_head(const TensorProto& tensor) {
+  std::string bytes;
+  pbf_writer message(bytes);
   for (const int64_t dim : tensor.dims) {
     message.add_int64(TensorProto::kDims, dim);
   }
   message.add_int64(TensorProto::kDataType, tensor.data_type);
   write_text(message, TensorProto::kName, tensor.name);
-  if (!tensor.raw_data.empty())
-    message.add_bytes(TensorProto::kRawData, tensor.raw_data.data(), tensor.raw_data.size());
+  write_entries(message, TensorProto::kExternalData, tensor.external_data);
+  if (tensor.is_external) message.add_int64(TensorProto::kDataLocation, 1);
+  if (!tensor.raw_data.empty()) bytes += field_header(TensorProto::kRawData, tensor.raw_data.size());
+  return bytes;
+}
+
+void write_tensor(pbf_writer& message, uint32_t tag, const TensorProto& tensor) {
+  message.add_message(tag, encode_tensor_head(tensor).append(tensor.raw_data));
 }
 
 std::string encode_shape(const std::vector<DimensionProto>& shape) {
@@ -66,8 +83,9 @@ void write_attribute(pbf_writer message, const AttributeProto& attribute) {
   if (attribute.kind == Kind::kFloat) message.add_float(AttributeProto::kF, attribute.f);
   if (attribute.kind == Kind::kInt) message.add_int64(AttributeProto::kI, attribute.i);
   if (attribute.kind == Kind::kString) message.add_string(AttributeProto::kS, attribute.s);
-  if (attribute.kind == Kind::kTensor) write_tensor({message, AttributeProto::kT}, attribute.tensor.at(0));
+  if (attribute.kind == Kind::kTensor) write_tensor(message, AttributeProto::kT, attribute.tensor.at(0));
   if (attribute.kind == Kind::kGraph) write_graph({message, AttributeProto::kG}, attribute.graph.at(0));
+  if (attribute.kind == Kind::kTypeProto) write_type({message, AttributeProto::kTypeValue}, attribute.type, 0);
   for (const float value : attribute.floats) {
     message.add_float(AttributeProto::kFloatList, value);
   }
@@ -80,7 +98,9 @@ void write_attribute(pbf_writer message, const AttributeProto& attribute) {
   message.add_int64(AttributeProto::kType, static_cast<int64_t>(attribute.kind));
 }
 
-void write_node(pbf_writer message, const NodeProto& node) {
+std::string encode_node(const NodeProto& node) {
+  std::string bytes;
+  pbf_writer message(bytes);
   for (const std::string& input : node.inputs) {
     message.add_string(NodeProto::kInput, input);
   }
@@ -93,16 +113,20 @@ void write_node(pbf_writer message, const NodeProto& node) {
     write_attribute({message, NodeProto::kAttribute}, attribute);
   }
   write_text(message, NodeProto::kDomain, node.domain);
+  for (const std::string_view field : node.other_fields) {
+    bytes += field;
+  }
+  return bytes;
 }
 
-void write_graph(pbf_writer message, const GraphProto& graph) {
+void write_before_initializers(pbf_writer& message, const GraphProto& graph) {
   for (const NodeProto& node : graph.nodes) {
-    write_node({message, GraphProto::kNode}, node);
+    message.add_message(GraphProto::kNode, encode_node(node));
   }
   message.add_string(GraphProto::kName, graph.name);
-  for (const TensorProto& initializer : graph.initializers) {
-    write_tensor({message, GraphProto::kInitializer}, initializer);
-  }
+}
+
+void write_after_initializers(pbf_writer& message, const GraphProto& graph) {
   write_text(message, GraphProto::kDocString, graph.doc);
   for (const ValueInfoProto& input : graph.inputs) {
     write_value_info({message, GraphProto::kInput}, input);
@@ -110,41 +134,79 @@ void write_graph(pbf_writer message, const GraphProto& graph) {
   for (const ValueInfoProto& output : graph.outputs) {
     write_value_info({message, GraphProto::kOutput}, output);
   }
+  for (const ValueInfoProto& info : graph.value_info) {
+    write_value_info({message, GraphProto::kValueInfo}, info);
+  }
 }
 
-void write_model(pbf_writer message, const ModelProto& model) {
+void write_graph(pbf_writer message, const GraphProto& graph) {
+  write_before_initializers(message, graph);
+  for (const TensorProto& initializer : graph.initializers) {
+    write_tensor(message, GraphProto::kInitializer, initializer);
+  }
+  write_after_initializers(message, graph);
+}
+
+std::vector<SharedBytes> encode_main_graph(const GraphProto& graph) {
+  std::string before;
+  pbf_writer first(before);
+  write_before_initializers(first, graph);
+  std::vector<SharedBytes> pieces = {SharedBytes::copy_of(before)};
+  for (const TensorProto& initializer : graph.initializers) {
+    const std::string head = encode_tensor_head(initializer);
+    const size_t size = head.size() + initializer.raw_data.size();
+    pieces.push_back(SharedBytes::copy_of(field_header(GraphProto::kInitializer, size) + head));
+    pieces.push_back({std::as_bytes(std::span(initializer.raw_data)), initializer.owner});
+  }
+  std::string after;
+  pbf_writer last(after);
+  write_after_initializers(last, graph);
+  pieces.push_back(SharedBytes::copy_of(after));
+  return pieces;
+}
+
+std::string encode_before_graph(const ModelProto& model) {
+  std::string bytes;
+  pbf_writer message(bytes);
   message.add_int64(ModelProto::kIrVersion, model.ir_version);
   write_text(message, ModelProto::kProducerName, model.producer);
   write_text(message, ModelProto::kProducerVersion, model.producer_version);
   write_text(message, ModelProto::kDomain, model.domain);
   if (model.model_version != 0) message.add_int64(ModelProto::kModelVersion, model.model_version);
   write_text(message, ModelProto::kDocString, model.doc);
-  write_graph({message, ModelProto::kGraph}, model.graph.value());
+  return bytes;
+}
+
+std::string encode_after_graph(const ModelProto& model) {
+  std::string bytes;
+  pbf_writer message(bytes);
   for (const OpsetProto& opset : model.opsets) {
     pbf_writer entry(message, ModelProto::kOpsetImport);
     entry.add_string(OpsetProto::kDomain, opset.domain);
     entry.add_int64(OpsetProto::kVersion, opset.version);
   }
-  for (const auto& [key, value] : model.metadata_props) {
-    pbf_writer entry(message, ModelProto::kMetadataProps);
-    entry.add_string(EntryProto::kKey, key);
-    entry.add_string(EntryProto::kValue, value);
-  }
+  write_entries(message, ModelProto::kMetadataProps, model.metadata_props);
+  return bytes;
 }
 
 }  // namespace
 
-std::string encode_model(const ModelProto& model) {
-  size_t weight_bytes = 0;
-  for (const TensorProto& initializer : model.graph.value().initializers) {
-    weight_bytes += initializer.raw_data.size();
-  }
-  check_size(weight_bytes);
-  std::string bytes;
-  bytes.reserve(weight_bytes + weight_bytes / 8);  // with room for the nodes, so that growing rarely copies the weights
-  write_model(pbf_writer(bytes), model);
-  check_size(bytes.size());
-  return bytes;
+std::vector<SharedBytes> encode_model(const ModelProto& model) {
+  std::vector<SharedBytes> pieces = encode_main_graph(model.graph.value());
+  const std::string head = encode_before_graph(model) + field_header(ModelProto::kGraph, total_size(pieces));
+  pieces.insert(pieces.begin(), SharedBytes::copy_of(head));
+  pieces.push_back(SharedBytes::copy_of(encode_after_graph(model)));
+  return pieces;
+}
+
+std::string encode_as_read(const AttributeProto& attribute) {
+  std::string bytes(attribute.encoded);
+  protozero::pbf_reader fields(attribute.encoded.data(), attribute.encoded.size());
+  const bool has_name = fields.next(AttributeProto::kName, protozero::pbf_wire_type::length_delimited);
+  // Of a field that appears twice, the last counts.
+  if (!has_name || fields.get_string() != attribute.name)
+    pbf_writer(bytes).add_string(AttributeProto::kName, attribute.name);
+  return field_header(NodeProto::kAttribute, bytes.size()) + bytes;
 }
 
 }  // namespace edgewise

@@ -93,10 +93,12 @@ TEST(OnnxExport, DeclaredNamesFillInWhatInferenceLeavesOpen) {
 
 TEST(OnnxExport, OpensBodiesAndWritesSharedWeightsOnce) {
   const std::string inner = branches("other", "t", node("Mul", {"x", "w"}, {"t"}) + output("t"), output("w"));
+  std::vector<float> weights = {3, 5};
+  weights.resize(2 * kSmallTensor);  // a small result of a body is written as its own initializer
   const Model model =
       import_of(input("flag", tensor_type(9, {})) + input("other", tensor_type(9, {})) + input("x") +
-                initializer(floats("w", {3, 5})) + branches("flag", "t", inner + output("t"), output("x")) +
-                node("Add", {"t", "w"}, {"y"}) + output("y"));
+                initializer(tensor("w", 1, {kSmallTensor, 2}, field(9, raw(weights)))) +
+                branches("flag", "t", inner + output("t"), output("x")) + node("Add", {"t", "w"}, {"y"}) + output("y"));
   const ExportedModel exported = export_checked(model);
   EXPECT_EQ(exported.operator_counts, (Counts{{"Add", 1}, {"Identity", 2}, {"If", 2}, {"Mul", 1}}));
   EXPECT_EQ(exported.bytes.find(raw<float>({3, 5})), exported.bytes.rfind(raw<float>({3, 5})));
