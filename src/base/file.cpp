@@ -32,6 +32,12 @@ class Descriptor {
   int number_;
 };
 
+struct Unmapper {
+  size_t size;
+
+  void operator()(void* address) const { ::munmap(address, size); }
+};
+
 [[noreturn]] void fail_on(std::string_view action, const std::string& path, int code = errno) {
   fail("cannot {} '{}': {}", action, path, std::generic_category().message(code));
 }
@@ -80,8 +86,16 @@ SharedBytes map_file(const std::string& path) {
   const auto size = static_cast<size_t>(status.st_size);
   void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (address == MAP_FAILED) return read_stream(file, path);
-  const std::shared_ptr<void> owner(address, [size](void* mapped) { ::munmap(mapped, size); });
+  const std::shared_ptr<void> owner(address, Unmapper{size});
   return {{static_cast<const std::byte*>(address), size}, owner};
+}
+
+void release_pages(const SharedBytes& part) {
+  if (std::get_deleter<Unmapper>(part.owner) == nullptr) return;
+  const auto page = static_cast<size_t>(::sysconf(_SC_PAGESIZE));
+  void* start = const_cast<std::byte*>(part.bytes.data());
+  size_t size = part.bytes.size();
+  if (std::align(page, page, start, size) != nullptr) ::madvise(start, size / page * page, MADV_DONTNEED);
 }
 
 void check_writable(const std::string& path) {

@@ -10,6 +10,9 @@ namespace edgewise {
 /// Maps a file into memory, or reads it where it cannot be mapped (a pipe). Errors name the file.
 SharedBytes map_file(const std::string& path);
 
+/// Where `part` lies in a mapped file, gives its memory back. It stays readable, and is then fetched again.
+void release_pages(const SharedBytes& part);
+
 /// Writes a file whole or not at all: the old one stays intact until the new one is complete.
 void write_file(const std::string& path, std::string_view contents);
 

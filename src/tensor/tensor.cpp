@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "base/file.hpp"
 
 namespace edgewise {
 
@@ -25,7 +27,7 @@ Tensor::Tensor(DType dtype, Extents extents, SharedBytes storage)
     fail("a tensor of type {} needs {} bytes, but has {}", type().to_string(), needed, bytes().size());
   }
   if (reinterpret_cast<uintptr_t>(bytes().data()) % size_of(dtype) != 0) {
-    storage_ = SharedBytes::copy_of(storage_.text());
+    release_pages(std::exchange(storage_, SharedBytes::copy_of(storage_.text())));
   }
 }
 
