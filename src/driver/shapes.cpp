@@ -280,11 +280,16 @@ SymbolSizes bind_symbols(const std::vector<Port>& ports, const std::vector<Type>
 }
 
 int64_t count_at(const Dim& count, const SymbolSizes& sizes) {
-  const Dim result = count.substitute([&](const std::string& name) -> std::optional<Dim> {
-    const auto found = sizes.find(name);
-    return found == sizes.end() ? std::nullopt : std::optional(found->second);
-  });
-  return result.is_static() ? std::max<int64_t>(result.value(), 0) : 0;
+  try {
+    const Dim result = count.substitute([&](const std::string& name) -> std::optional<Dim> {
+      const auto found = sizes.find(name);
+      return found == sizes.end() ? std::nullopt : std::optional(found->second);
+    });
+    return result.is_static() ? std::max<int64_t>(result.value(), 0) : 0;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kBadInput) throw;
+    return 0;  // guessed sizes need not fit each other
+  }
 }
 
 int64_t count_graph_macs(const Graph& graph, const std::vector<Type>& inputs) {

@@ -60,6 +60,12 @@ void Clip::read(NodeReader& node) {
 void Clip::write(NodeWriter& node) const {
   bfloat16_needs(node);
   if (is_integer(input_type(node, kData).dtype)) node.require_opset(12);
+  const Tensor* low = node.constant(kMin);
+  const Tensor* high = node.constant(kMax);
+  // Bounds that cross give the upper one everywhere, but as attributes ONNX Runtime refuses them.
+  if (node.opset < 11 && low != nullptr && high != nullptr && low->to_doubles() > high->to_doubles()) {
+    node.inputs[kMin].constant = *high;
+  }
   move_number_to_attribute(node, kMin, "min", 11);
   move_number_to_attribute(node, kMax, "max", 11);
 }

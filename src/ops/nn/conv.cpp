@@ -119,7 +119,10 @@ Shape transposed_sizes(const ConvTranspose& op, std::span<const Dim> input, std:
   for (size_t axis = 0; axis < input.size(); ++axis) {
     Dim size = uncropped_size(op, axis, input[axis], kernel[axis]) - op.window.declared_pad_begin(axis) -
                op.window.declared_pad_end(axis);
-    if (op.window.pads_to_same()) size = input[axis] * op.window.stride(axis);
+    // SAME only ever crops: a stride beyond the kernel leaves the result shorter, as in ONNX's shape inference.
+    if (op.window.pads_to_same()) {
+      size = min(input[axis] * op.window.stride(axis), uncropped_size(op, axis, input[axis], kernel[axis]));
+    }
     if (!op.output_shape.empty()) size = std::span(op.output_shape).last(input.size())[axis];
     if (size.is_static() && size.value() < 1) {
       fail("spatial axis {} of the result would have size {}", axis, size.value());
