@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "driver/runner.hpp"
 #include "driver/targets.hpp"
+#include "ir/inferred_body.hpp"
 #include "ops/evaluation.hpp"
 #include "quant/lowering.hpp"
 #include "rewrite/driver.hpp"
@@ -81,7 +82,11 @@ class StepwiseGraph final : public Body {
  public:
   StepwiseGraph(const Graph& graph, RunState& state) : graph_(graph), state_(state) {}
 
-  std::vector<Fact> infer(std::span<const Fact> /*inputs*/) override { fail_internal("a running body was inferred"); }
+  /// For a loop that makes no trip.
+  std::vector<Fact> infer(std::span<const Fact> inputs) override {
+    Graph copy = graph_.clone();
+    return InferredBody(copy).infer(inputs);
+  }
 
   std::vector<Datum> run(std::span<const Datum> inputs) override {
     if (++state_.body_runs > kMostBodyRuns) fail("it is still looping after {} rounds", with_commas(kMostBodyRuns));

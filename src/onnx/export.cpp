@@ -25,16 +25,16 @@ void check_port_names(const Graph& graph) {
   }
 }
 
-int64_t needed_ir_version(const FittedGraph& fitted) {
-  int64_t version = ir_version_for(fitted.opset);
+int64_t needed_ir_version(const Graph& graph, int opset) {
+  int64_t version = ir_version_for(opset);
   const auto admit = [&](const std::vector<Value*>& values) {
     for (const Value* value : values) {
       if (value != nullptr) version = std::max(version, ir_version_for(value->dtype()));
     }
   };
-  admit(fitted.graph.inputs());
-  admit(fitted.graph.outputs());
-  for_each_node(fitted.graph, [&](const Node& node) {
+  admit(graph.inputs());
+  admit(graph.outputs());
+  for_each_node(graph, [&](const Node& node) {
     admit(node.inputs());
     admit(node.outputs());
   });
@@ -74,11 +74,12 @@ Messages to_messages(const Model& model, std::optional<int> opset) {
   }
   check_port_names(model.graph);
   const int wanted = opset.value_or(std::clamp(model.info.opset, kOldestWrittenOpset, kNewestOpset));
-  FittedGraph fitted = fit_to_opset(model.graph, wanted, !opset);
-  ExportedGraph exported = export_graph(fitted.graph, model.info, fitted.opset);
+  FittedGraph fitted = fit_to_opset(model, wanted, !opset);
+  const Graph& graph = fitted.expanded ? *fitted.expanded : model.graph;
+  ExportedGraph exported = export_graph(graph, model.info, fitted.opset);
 
   ModelProto proto = export_info(model.info);
-  proto.ir_version = needed_ir_version(fitted);
+  proto.ir_version = needed_ir_version(graph, fitted.opset);
   proto.graph = std::move(exported.proto);
   proto.opsets = export_opsets(model.info, fitted.opset, exported.domains);
   return {std::move(fitted), std::move(proto), std::move(exported.operator_counts)};

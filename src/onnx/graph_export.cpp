@@ -125,29 +125,34 @@ class GraphExporter {
     return name;
   }
 
-  /// Backwards, so as to leave out a node whose result only became an attribute of a later one.
-  std::vector<std::pair<const Node*, NodeWriter>> write_needed_nodes() {
+  NodeWriter write(const Node& node) const {
+    NodeWriter writer = write_node(node, context_.opset);
+    forget_unused_captures(node, writer);
+    return writer;
+  }
+
+  /// Found backwards, so as to leave out a node whose result only became an attribute of a later one.
+  std::vector<const Node*> needed_nodes() const {
     std::vector<bool> is_read(graph_.value_id_limit(), false);
     for (const Value* output : graph_.outputs()) {
       is_read[output->id()] = true;
     }
     std::vector<Node*> nodes = graph_.sorted_nodes();
     std::reverse(nodes.begin(), nodes.end());
-    std::vector<std::pair<const Node*, NodeWriter>> written;
-    written.reserve(nodes.size());
+    std::vector<const Node*> needed;
     for (const Node* node : nodes) {
       const std::vector<Value*>& outputs = node->outputs();
       if (std::none_of(outputs.begin(), outputs.end(), [&](const Value* output) { return is_read[output->id()]; })) {
         continue;
       }
-      NodeWriter& writer = written.emplace_back(node, write_node(*node, context_.opset)).second;
-      forget_unused_captures(*node, writer);
+      needed.push_back(node);
+      const NodeWriter writer = write(*node);
       for (const NodeWriter::Input& input : writer.inputs) {
         if (!input.constant && input.operand != nullptr) is_read[static_cast<const Value*>(input.operand)->id()] = true;
       }
     }
-    std::reverse(written.begin(), written.end());
-    return written;
+    std::reverse(needed.begin(), needed.end());
+    return needed;
   }
 
   std::string name_constant(const Tensor& tensor, const std::string& wanted) {
@@ -256,8 +261,10 @@ class GraphExporter {
   }
 
   GraphProto finish(std::string name) {
-    for (const auto& [node, writer] : write_needed_nodes()) {
-      add_node(*node, writer);
+    const std::vector<const Node*> nodes = needed_nodes();
+    proto_.nodes.reserve(nodes.size() + output_aliases_.size());
+    for (const Node* node : nodes) {
+      add_node(*node, write(*node));
     }
     for (const auto& [value, alias] : output_aliases_) {
       add_alias(*value, alias);

@@ -104,29 +104,47 @@ bool is_untyped(const Value* value) { return value != nullptr && value->type() =
 
 class GraphImporter {
  public:
-  GraphImporter(Context& context, Graph::Role role) : context_(context), graph_(role), patch_(graph_) {}
+  GraphImporter(Context& context, const GraphProto& proto, Graph::Role role)
+      : context_(context), graph_(role), patch_(graph_) {
+    if (context.keeps_opaque_nodes) declared_ = declared_types(proto);
+  }
 
-  /// Nothing, after recording why in the obstacles. The main graph has no `body`.
-  std::optional<Graph> run(const GraphProto& proto, const BodyInterface* body) {
-    if (context_.keeps_opaque_nodes) declared_ = declared_types(proto);
+  /// Nothing, after recording why in the obstacles. It empties the messages as it goes, since those of a long graph
+  /// take as much memory as the graph.
+  std::optional<Graph> import_main(GraphProto& proto) {
     add_initializers(proto);
-    if (body != nullptr) {
-      add_body_inputs(proto, *body);
-    } else {
-      add_inputs(proto);
+    proto.initializers = std::vector<TensorProto>();
+    add_inputs(proto);
+    for (const NodeProto* node : sort_nodes(proto)) {
+      add_node(*node);
+      NodeProto& done = proto.nodes[node - proto.nodes.data()];
+      done.inputs = std::vector<std::string>();
+      done.outputs = std::vector<std::string>();
+      done.attributes = std::vector<AttributeProto>();
     }
+    return finish(proto);
+  }
+
+  std::optional<Graph> import_body(const GraphProto& proto, const BodyInterface& body) {
+    add_initializers(proto);
+    add_body_inputs(proto, body);
     for (const NodeProto* node : sort_nodes(proto)) {
       add_node(*node);
     }
+    return finish(proto);
+  }
+
+ private:
+  std::optional<Graph> finish(const GraphProto& proto) {
     for (const ValueInfoProto& output : proto.outputs) {
       add_output(output.name);
     }
     if (!is_whole_) return std::nullopt;
+    bindings_.clear();
     patch_.commit();
     return std::move(graph_);
   }
 
- private:
   /// Without a value, `problem` is for whoever reads the name to report. If that is empty, it has been reported.
   struct Binding {
     Value* value = nullptr;
@@ -376,7 +394,8 @@ class GraphImporter {
     }
     const std::span<const std::string_view> names = body_attributes(spec.op.name());
     for (const std::string_view name : names) {
-      std::optional<Graph> graph = GraphImporter(context_, Graph::Role::kBody).run(find_subgraph(node, name), &body);
+      const GraphProto& subgraph = find_subgraph(node, name);
+      std::optional<Graph> graph = GraphImporter(context_, subgraph, Graph::Role::kBody).import_body(subgraph, body);
       if (graph) spec.bodies.push_back(std::make_unique<Graph>(std::move(*graph)));
     }
     if (spec.bodies.size() != names.size()) throw AlreadyReported{};
@@ -394,7 +413,7 @@ class GraphImporter {
 
 }  // namespace
 
-ImportedGraph import_graph(const GraphProto& proto, int opset, TensorLoader& tensors, UnknownOperators unknown) {
+ImportedGraph import_graph(GraphProto proto, int opset, TensorLoader& tensors, UnknownOperators unknown) {
   Context context{opset, tensors};
   std::map<std::string, int64_t> operator_counts;
   for_each_node_proto(proto, [&](const NodeProto& node) {
@@ -410,7 +429,7 @@ ImportedGraph import_graph(const GraphProto& proto, int opset, TensorLoader& ten
       context.obstacles.add_unsupported(operator_name(node), context.source_of(node));
     }
   });
-  std::optional<Graph> graph = GraphImporter(context, Graph::Role::kMain).run(proto, nullptr);
+  std::optional<Graph> graph = GraphImporter(context, proto, Graph::Role::kMain).import_main(proto);
   context.obstacles.report();
   if (!graph) fail_internal("the import failed without saying why");
   return {std::move(*graph), std::move(operator_counts)};

@@ -16,6 +16,6 @@ struct ImportedGraph {
 };
 
 /// Builds a model's main graph and its bodies. Fails once, with every obstacle.
-ImportedGraph import_graph(const GraphProto& proto, int opset, TensorLoader& tensors, UnknownOperators unknown);
+ImportedGraph import_graph(GraphProto proto, int opset, TensorLoader& tensors, UnknownOperators unknown);
 
 }  // namespace edgewise

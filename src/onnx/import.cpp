@@ -73,7 +73,7 @@ Model parse_onnx(SharedBytes bytes, const std::string& path, UnknownOperators un
     inline_functions(proto);
     ModelInfo info = read_info(proto, path);
     TensorLoader tensors(std::move(bytes), path);
-    ImportedGraph imported = import_graph(*proto.graph, info.opset, tensors, unknown);
+    ImportedGraph imported = import_graph(std::move(*proto.graph), info.opset, tensors, unknown);
     info.operator_counts = std::move(imported.operator_counts);
     return {std::move(imported.graph), std::move(info)};
   } catch (const Error& error) {

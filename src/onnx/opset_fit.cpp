@@ -56,7 +56,15 @@ void write_opaque(const ops::Opaque& opaque, NodeWriter& writer) {
   writer.op_type = opaque.op_type;
 }
 
-int needed_opset(const Node& node, int opset) { return write_node(node, opset).needed_opset; }
+int needed_opset(const Node& node, int opset, const ModelInfo& origin) {
+  const std::string name(node.op().name());
+  const auto was_in_the_file = [&] { return origin.operator_counts.contains(name); };
+  // ONNX Runtime loads a Swish in opset 24 only, so a model that ran there must not gain one.
+  if (name == "Swish" && !origin.operator_counts.empty() && !was_in_the_file()) return NodeWriter::kNoOpset;
+  // Its optimiser writes this one in any opset, and reads it back.
+  if (name == "LayerNormalization" && opset == origin.opset && was_in_the_file()) return opset;
+  return write_node(node, opset).needed_opset;
+}
 
 bool try_to_expand(Graph& graph, const Node& node) {
   Patch patch(graph, &node);
@@ -66,13 +74,13 @@ bool try_to_expand(Graph& graph, const Node& node) {
 }
 
 /// An expansion may hold nodes that are too new themselves, so this goes round until nothing changes.
-void expand_newer_nodes(Graph& graph, int opset) {
+void expand_newer_nodes(Graph& graph, int opset, const ModelInfo& origin) {
   constexpr int kMostRounds = 16;
   for (int round = 0; round < kMostRounds; ++round) {
     bool changed = false;
     // Replacing a node removes only it and nodes before it, so those still to come stay valid.
     for (const Node* node : graph.sorted_nodes()) {
-      if (needed_opset(*node, opset) > opset && try_to_expand(graph, *node)) changed = true;
+      if (needed_opset(*node, opset, origin) > opset && try_to_expand(graph, *node)) changed = true;
     }
     if (!changed) return;
   }
@@ -82,17 +90,27 @@ void expand_newer_nodes(Graph& graph, int opset) {
 /// The nodes that cannot be written, by the opset that they need.
 using Misfits = std::map<int, std::vector<std::string>>;
 
-Misfits find_misfits(const Graph& graph, int opset) {
+Misfits find_misfits(const Graph& graph, int opset, const ModelInfo& origin) {
   Misfits misfits;
   for_each_node(graph, [&](const Node& node) {
-    if (const int needed = needed_opset(node, opset); needed > opset) misfits[needed].push_back(node.describe());
+    const int needed = needed_opset(node, opset, origin);
+    if (needed > opset) misfits[needed].push_back(node.describe());
   });
+  for (size_t i = 0; i < graph.outputs().size(); ++i) {
+    const Value& output = *graph.outputs()[i];
+    // It takes an Identity to give an input another name.
+    if (!output.is_input() || output.name() == graph.output_name(i)) continue;
+    const int needed = std::max(opset_for_body_value(output.type()), output.type().is_sequence ? 14 : 1);
+    if (needed > opset) misfits[needed].push_back(fmt::format("the output '{}'", graph.output_name(i)));
+  }
   return misfits;
 }
 
 [[noreturn]] void fail_on_misfits(const Misfits& misfits, int opset) {
   const auto& [highest, nodes_of_highest] = *misfits.rbegin();
-  if (highest > kNewestOpset) fail("ONNX has no way to write {}", join_some(nodes_of_highest));
+  if (highest > kNewestOpset) {
+    fail("ONNX has no way to write {} in opset {} or later", join_some(nodes_of_highest), opset);
+  }
   std::vector<std::string> needs;
   for (const auto& [needed, nodes] : misfits) {
     needs.push_back(fmt::format("opset {} is needed for {}", needed, join_some(nodes)));
@@ -122,12 +140,13 @@ NodeWriter write_node(const Node& node, int opset) {
   return writer;
 }
 
-FittedGraph fit_to_opset(const Graph& graph, int opset, bool may_raise) {
+FittedGraph fit_to_opset(const Model& model, int opset, bool may_raise) {
   // Each try starts afresh, so that what a later opset can write is not left expanded.
   for (;; ++opset) {
-    Graph copy = graph.clone();
-    for_each_graph(copy, [&](Graph& part) { expand_newer_nodes(part, opset); });
-    const Misfits misfits = find_misfits(copy, opset);
+    if (find_misfits(model.graph, opset, model.info).empty()) return {std::nullopt, opset};
+    Graph copy = model.graph.clone();
+    for_each_graph(copy, [&](Graph& part) { expand_newer_nodes(part, opset, model.info); });
+    const Misfits misfits = find_misfits(copy, opset, model.info);
     if (misfits.empty()) return {std::move(copy), opset};
     if (!may_raise || misfits.rbegin()->first > kNewestOpset) fail_on_misfits(misfits, opset);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/graph.hpp"
+#include "onnx/model.hpp"
 #include "ops/exchange.hpp"
 
 namespace edgewise {
@@ -9,12 +9,12 @@ namespace edgewise {
 NodeWriter write_node(const Node& node, int opset);
 
 struct FittedGraph {
-  Graph graph;
+  std::optional<Graph> expanded;  // absent where the graph fits as it is
   int opset;
 };
 
 /// A copy in which every node can be written: those that are too new are expanded, in bodies too. If some cannot be,
 /// the result is for the first later opset that works, or else an error that names them.
-FittedGraph fit_to_opset(const Graph& graph, int opset, bool may_raise);
+FittedGraph fit_to_opset(const Model& model, int opset, bool may_raise);
 
 }  // namespace edgewise
