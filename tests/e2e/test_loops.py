@@ -174,7 +174,7 @@ def save_case(name, folder):
 @pytest.mark.parametrize("name", CASES)
 def test_matches_onnxruntime(name, tmp_path):
     model = save_case(name, tmp_path)
-    simplified = simplify(model, tmp_path / "simplified.onnx", "--no-check")
+    simplified = simplify(model, tmp_path / "simplified.onnx")
     engine = compile_engine(model, tmp_path / "model.engine")
     for inputs in CASES[name][3]:
         expected = run_onnxruntime(model, inputs)
