@@ -46,7 +46,7 @@ int64_t macs_at(const Graph& graph, const NamedExtents& shapes) {
     types.push_back(port.type);
     if (shapes.contains(port.name)) types.back().shape = shape_of(shapes.at(port.name));
   }
-  return count_graph_macs(graph, types);
+  return estimate_graph_macs(graph, types);
 }
 
 Tensor spread_over_range(const Tensor& tensor, Random& random) {

@@ -292,13 +292,17 @@ int64_t count_at(const Dim& count, const SymbolSizes& sizes) {
   }
 }
 
+int64_t estimate_graph_macs(const Graph& graph, const std::vector<Type>& inputs) {
+  return sum_macs(graph, bind_symbols(graph.input_ports(), inputs));
+}
+
 int64_t count_graph_macs(const Graph& graph, const std::vector<Type>& inputs) {
   try {
     return sum_macs(with_input_types(graph, inputs), {});
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kBadInput) throw;
     // A default `opt` may be a size that some node refuses. That must not stop a model which runs at other sizes.
-    return sum_macs(graph, bind_symbols(graph.input_ports(), inputs));
+    return estimate_graph_macs(graph, inputs);
   }
 }
 

@@ -37,4 +37,7 @@ int64_t count_at(const Dim& count, const SymbolSizes& sizes);
 /// The multiply-accumulates of one run with inputs of these types. Of an If, the heavier branch counts.
 int64_t count_graph_macs(const Graph& graph, const std::vector<Type>& inputs);
 
+/// The same without copying the graph. It misses layers whose sizes are no expressions of the inputs' sizes.
+int64_t estimate_graph_macs(const Graph& graph, const std::vector<Type>& inputs);
+
 }  // namespace edgewise
