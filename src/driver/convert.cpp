@@ -51,6 +51,9 @@ Model begin(const CompilePaths& paths, CompileOptions& options, FileSummary& sum
     check_output("--plan-out", *paths.plan_output, {paths.model, calibration, paths.output});
   }
   Model model = read_model(paths.model, summary, listener);
+  const std::vector<std::string> weights(model.info.data_files.begin(), model.info.data_files.end());
+  check_output("-o", paths.output, weights);
+  if (paths.plan_output) check_output("--plan-out", *paths.plan_output, weights);
   if (options.preprocessing) check_preprocessing(model.graph, *options.preprocessing);
   return model;
 }
@@ -63,7 +66,7 @@ void write_plan(const CompilePaths& paths, const std::optional<Plan>& plan, Conv
 }  // namespace
 
 FileSummary summarize_model(const std::string& path, const SharedBytes& file, const Model& model) {
-  return {path, std::ssize(file.bytes), model.info.operator_counts, model.info.opset};
+  return {path, total_file_bytes(file, model), model.info.operator_counts, model.info.opset};
 }
 
 FileSummary summarize_model(const std::string& path, const SavedModel& saved) {

@@ -9,7 +9,7 @@
 #include "driver/probe_inputs.hpp"
 #include "driver/run.hpp"
 #include "driver/stepwise.hpp"
-#include "ops/registry.hpp"
+#include "ops/control/opaque.hpp"
 
 namespace edgewise {
 namespace {
@@ -111,7 +111,7 @@ void expect_checkable(const Graph& graph) {
     }
   }
   for_each_node(graph, [](const Node& node) {
-    if (find_operator(node.op().name()) == nullptr) fail("{} is a custom operator", node.describe());
+    if (node.op().is<ops::Opaque>()) fail("{} is a custom operator", node.describe());
     if (node.op().traits().is_unpredictable) fail("{} gives random results", node.describe());
   });
 }

@@ -29,7 +29,19 @@ ModelOrEngine load_model_or_engine(const std::string& path, UnknownOperators unk
   // The name only picks whose complaint to hear, when the file does not start as a model does either.
   constexpr char kModelStart = '\x08';
   if (path.ends_with(".engine") && !file.text().starts_with(kModelStart)) return {parse_engine(file, path), size};
-  return {parse_onnx(file, path, unknown), size};
+  Model model = parse_onnx(file, path, unknown);
+  const int64_t total = total_file_bytes(file, model);
+  return {std::move(model), total};
+}
+
+int64_t total_file_bytes(const SharedBytes& file, const Model& model) {
+  int64_t total = std::ssize(file.bytes);
+  for (const std::string& path : model.info.data_files) {
+    std::error_code error;
+    const uintmax_t size = fs::file_size(path, error);
+    if (!error) total += static_cast<int64_t>(size);
+  }
+  return total;
 }
 
 void check_output(std::string_view flag, const std::string& path, const std::vector<std::string>& other_files) {

@@ -17,6 +17,9 @@ struct ModelOrEngine {
 /// Tells the two apart by what the file holds.
 ModelOrEngine load_model_or_engine(const std::string& path, UnknownOperators unknown = UnknownOperators::kRefuse);
 
+/// Of the model's own file and its external data.
+int64_t total_file_bytes(const SharedBytes& file, const Model& model);
+
 /// Fails when `path`, which `flag` gave, cannot be written, or is one of `other_files` under any name.
 void check_output(std::string_view flag, const std::string& path, const std::vector<std::string>& other_files);
 

@@ -100,6 +100,7 @@ class Placement {
     }
   }
 
+  /// Neither a random nor a custom operator is.
   static bool is_repeatable(const Node& node) {
     bool repeatable = !node.op().traits().is_unpredictable;
     for (const std::unique_ptr<Graph>& body : node.bodies()) {

@@ -1,5 +1,6 @@
 #include "driver/probe_inputs.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include "base/random.hpp"
@@ -13,28 +14,35 @@ using ShapeRanges = std::map<std::string, ShapeRange>;
 /// A batch of 1 hides mistakes about axes, but 2 is not worth the time in a model with more MACs than this.
 constexpr int64_t kMostMacsForBatch = 1'000'000'000;
 
-/// The sides of an image differ, and both survive five halvings.
-int64_t small_size(const ShapeRange& range, size_t axis, int64_t batch) {
+constexpr int64_t kShortLength = 16;
+constexpr int64_t kLongLength = 512;  // a frame of audio
+
+/// What stands for the open sizes that the user did not choose.
+struct Sizes {
+  int64_t batch;
+  int64_t length;  // of anything but an image
+};
+
+int64_t choose_size(const ShapeRange& range, size_t axis, Sizes sizes) {
+  // The sides of an image differ, and both survive five halvings.
   constexpr int64_t kHeight = 64;
   constexpr int64_t kWidth = 96;
-  constexpr int64_t kOtherSize = 16;
   const int64_t usual = range.opt[axis];
   const bool is_chosen = range.min[axis] > 0 || range.max[axis] < std::numeric_limits<int64_t>::max();
   if (is_chosen) return usual;
-  if (axis == 0) return batch;
-  if (range.opt.size() == 4) return std::min(usual, axis == 2 ? kHeight : kWidth);
-  return std::min(usual, kOtherSize);
+  if (axis == 0) return sizes.batch;
+  return range.opt.size() == 4 ? std::min(usual, axis == 2 ? kHeight : kWidth) : sizes.length;
 }
 
-NamedExtents small_shapes(const Graph& graph, const ShapeRanges& ranges, int64_t batch) {
+NamedExtents shapes_with(const Graph& graph, const ShapeRanges& ranges, Sizes sizes) {
   NamedExtents shapes;
-  std::map<std::string, int64_t> sizes;  // by symbol, as inputs may share one
+  std::map<std::string, int64_t> by_symbol;  // inputs may share one
   for (const Port& port : graph.input_ports()) {
     const auto range = ranges.find(port.name);
     if (range == ranges.end()) continue;
     for (size_t axis = 0; axis < port.type.shape->size(); ++axis) {
       const std::string symbol = (*port.type.shape)[axis].to_string();
-      shapes[port.name].push_back(sizes.emplace(symbol, small_size(range->second, axis, batch)).first->second);
+      shapes[port.name].push_back(by_symbol.emplace(symbol, choose_size(range->second, axis, sizes)).first->second);
     }
   }
   return shapes;
@@ -65,9 +73,14 @@ std::vector<NamedExtents> probe_shapes(const Graph& graph, const ShapeRanges& ra
   for (const auto& [name, range] : ranges) {
     usual[name] = range.opt;
   }
-  std::vector<NamedExtents> choices = {small_shapes(graph, ranges, 2), small_shapes(graph, ranges, 1), usual};
-  if (choices[0] != choices[1] && macs_at(graph, choices[1]) > kMostMacsForBatch) choices.erase(choices.begin());
-  choices.erase(std::unique(choices.begin(), choices.end()), choices.end());
+  const NamedExtents smallest = shapes_with(graph, ranges, {1, kShortLength});
+  const NamedExtents batched = shapes_with(graph, ranges, {2, kShortLength});
+  const bool tries_batch = batched != smallest && macs_at(graph, smallest) <= kMostMacsForBatch;
+  std::vector<NamedExtents> choices;
+  for (const NamedExtents& choice :
+       {tries_batch ? batched : smallest, smallest, usual, shapes_with(graph, ranges, {1, kLongLength})}) {
+    if (std::find(choices.begin(), choices.end(), choice) == choices.end()) choices.push_back(choice);
+  }
   return choices;
 }
 

@@ -9,7 +9,7 @@
 
 namespace edgewise {
 
-/// The shapes to try, in order: small ones first, and then the usual ones, which some models need although they declare
+/// The shapes to try, in order: small ones first, and then larger ones, which some models need although they declare
 /// their sizes open. `ranges` is what apply_shapes gave, and the sizes that the user chose there stay.
 std::vector<NamedExtents> probe_shapes(const Graph& graph, const std::map<std::string, ShapeRange>& ranges);
 

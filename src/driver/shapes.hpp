@@ -31,7 +31,7 @@ using SymbolSizes = std::map<std::string, Dim>;
 /// What the open sizes of `ports` are in inputs of these types.
 SymbolSizes bind_symbols(const std::vector<Port>& ports, const std::vector<Type>& inputs);
 
-/// Zero where the count depends on data.
+/// Zero where the count depends on data, or on sizes that do not fit each other.
 int64_t count_at(const Dim& count, const SymbolSizes& sizes);
 
 /// The multiply-accumulates of one run with inputs of these types. Of an If, the heavier branch counts.

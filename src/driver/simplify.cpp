@@ -83,9 +83,7 @@ class Simplifier {
     const ShapeOptions& shapes = options_.shapes;
     const bool keeps_shapes = shapes.fixed.empty() && shapes.min.empty() && shapes.max.empty();
     const bool keeps_opset = !options_.opset || options_.opset == report_.before.opset;
-    // How a tensor names its external file, which a copy elsewhere would not find.
-    constexpr std::string_view kLocationKey = "\n\blocation";
-    return keeps_shapes && keeps_opset && source_.bytes().text().find(kLocationKey) == std::string_view::npos;
+    return keeps_shapes && keeps_opset && source_.load().info.data_files.empty();
   }
 
   void copy() {

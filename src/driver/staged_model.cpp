@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "driver/files.hpp"
 
 namespace edgewise {
 namespace {
@@ -25,10 +26,10 @@ std::string resolve_links(const std::string& path) {
   return error ? path : resolved.string();
 }
 
-void move_file(const std::string& from, const fs::path& to) {
+void move_file(const std::string& from, const std::string& to) {
   std::error_code error;
   fs::rename(from, to, error);
-  if (error) fail("cannot write '{}': {}", to.string(), error.message());
+  if (error) fail("cannot write '{}': {}", to, error.message());
 }
 
 }  // namespace
@@ -51,9 +52,12 @@ StagedModel::~StagedModel() {
 }
 
 SavedModel StagedModel::save(const Model& model, std::optional<int> opset) {
+  const std::vector<std::string> weights(model.info.data_files.begin(), model.info.data_files.end());
+  check_output("-o", destination_, weights);
   SavedModel saved = save_onnx(model, path_, opset);
   data_path_ = saved.data_path;
   if (data_path_ && is_stream_) fail("'{}' is no file, and a model over 2 GB needs two; give a file", destination_);
+  if (data_path_) check_output("-o", data_destination(), weights);
   return saved;
 }
 
@@ -62,9 +66,13 @@ void StagedModel::save_bytes(std::string_view contents) {
   data_path_.reset();
 }
 
+std::string StagedModel::data_destination() const {
+  return (fs::path(destination_).parent_path() / fs::path(data_path_.value()).filename()).string();
+}
+
 void StagedModel::publish() {
   if (is_stream_) return write_file(destination_, map_file(path_).text());
-  if (data_path_) move_file(*data_path_, fs::path(destination_).parent_path() / fs::path(*data_path_).filename());
+  if (data_path_) move_file(*data_path_, data_destination());
   move_file(path_, destination_);
 }
 

@@ -162,7 +162,7 @@ def test_the_model_is_not_overwritten(tmp_path):
     assert "would overwrite" in error_of("cut", model, "--to", "c", "-o", tmp_path, status=WRONG_USAGE)
 
 
-@pytest.mark.parametrize("name", ["fastestdet", "mnist_cntk", "ultraface_rfb320"])
+@pytest.mark.parametrize("name", ["fastestdet", "mnist_cntk", "ultraface_rfb320", "yunet_n_dynamic"])
 def test_real_models(name, corpus, tmp_path):
     model = corpus / "models" / f"{name}.onnx"
     weighted = [node for node in onnx.load(model).graph.node if node.op_type == "Conv"]
@@ -171,3 +171,27 @@ def test_real_models(name, corpus, tmp_path):
     (port,) = parts[0]["inputs"]
     shape = [size if isinstance(size, int) else 64 if axis else 2 for axis, size in enumerate(port["shape"])]
     assert_parts_equal_whole(model, parts, {port["name"]: normal(np.random.default_rng(3), *shape)}, above_db=60)
+
+
+def custom_model(tmp_path, declared):
+    body = "a = Relu (x) b = acme.Magic <strength = 3> (a) y = Neg (b)"
+    model = build_model("(float[N,4] x) => (float[N,4] y)", body)
+    model.opset_import.append(onnx.helper.make_opsetid("acme", 2))
+    if declared:
+        model.graph.value_info.append(onnx.helper.make_tensor_value_info("b", onnx.TensorProto.FLOAT, ["N", 4]))
+    return save_model(model, tmp_path / "model.onnx")
+
+
+def test_a_custom_operator_can_be_cut_out(tmp_path):
+    model = custom_model(tmp_path, declared=True)
+    assert edgewise_json("inspect", model)["operators"]["acme.Magic"] == 1
+    head, body, tail = cut(model, tmp_path / "parts", "--from", "b_node", "--to", "b_node")
+    assert list(onnx.load(body["path"]).graph.node) == [onnx.load(model).graph.node[1]]
+    values = np.float32([[1, -2, 3, -4]])
+    assert run(head["path"], {"x": values})["a"].tolist() == [[1, 0, 3, 0]]
+    assert run(tail["path"], {"b": values})["y"].tolist() == [[-1, 2, -3, 4]]
+
+
+def test_a_value_of_unknown_type_cannot_cross(tmp_path):
+    model = custom_model(tmp_path, declared=False)
+    assert "its type is unknown" in error_of("cut", model, "--to", "b", "-o", tmp_path / "parts")

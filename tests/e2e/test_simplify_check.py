@@ -9,7 +9,18 @@ import pytest
 
 import onnx
 from tests.e2e.graphs import build_model, normal, save_model, small_network
-from tests.e2e.support import FLOAT_DB, PROGRAM, assert_close, edgewise, operators, run_onnx_reference, run_onnxruntime
+from tests.e2e.support import (
+    FLOAT_DB,
+    PROGRAM,
+    WRONG_USAGE,
+    assert_close,
+    edgewise,
+    edgewise_json,
+    error_of,
+    operators,
+    run_onnx_reference,
+    run_onnxruntime,
+)
 
 
 def simplify(model, tmp_path, *flags):
@@ -85,6 +96,7 @@ def test_ids_are_valid_and_sizes_fall_back_to_the_usual_ones(tmp_path):
             "'y_node' (RandomUniformLike) gives random",
             None,
         ),
+        ("(float[4] x) => (float[4] y)", "y = acme.Magic (x)", "is a custom operator", None),
     ],
 )
 def test_it_says_when_it_cannot_check(signature, body, reason, remedy, tmp_path):
@@ -142,3 +154,13 @@ def test_it_checks_from_a_pipe_to_a_device():
     command = [PROGRAM, "simplify", "/dev/stdin", "-o", os.devnull]
     result = subprocess.run(command, input=small_network().SerializeToString(), capture_output=True, check=True)
     assert b"on random input" in result.stdout
+
+
+@pytest.mark.parametrize("command", ["simplify", "compile"])
+def test_external_data_is_counted_and_never_overwritten(command, tmp_path):
+    model, weights = tmp_path / "model.onnx", tmp_path / "weights.bin"
+    onnx.save(small_network(), model, save_as_external_data=True, location=weights.name, size_threshold=0)
+    before = weights.read_bytes()
+    assert "would overwrite" in error_of(command, model, "-o", weights, status=WRONG_USAGE)
+    assert weights.read_bytes() == before
+    assert edgewise_json("inspect", model)["file_bytes"] == model.stat().st_size + len(before)
