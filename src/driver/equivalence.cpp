@@ -111,7 +111,7 @@ void expect_checkable(const Graph& graph) {
     }
   }
   for_each_node(graph, [](const Node& node) {
-    if (node.op().is<ops::Opaque>()) fail("{} is a custom operator", node.describe());
+    if (node.op().is<ops::Opaque>()) fail("{} is a custom or unsupported operator", node.describe());
     if (node.op().traits().is_unpredictable) fail("{} gives random results", node.describe());
   });
 }

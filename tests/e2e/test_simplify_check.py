@@ -96,7 +96,7 @@ def test_ids_are_valid_and_sizes_fall_back_to_the_usual_ones(tmp_path):
             "'y_node' (RandomUniformLike) gives random",
             None,
         ),
-        ("(float[4] x) => (float[4] y)", "y = acme.Magic (x)", "is a custom operator", None),
+        ("(float[4] x) => (float[4] y)", "y = acme.Magic (x)", "is a custom or unsupported operator", None),
     ],
 )
 def test_it_says_when_it_cannot_check(signature, body, reason, remedy, tmp_path):
@@ -106,6 +106,23 @@ def test_it_says_when_it_cannot_check(signature, body, reason, remedy, tmp_path)
     assert reason in line
     if remedy:
         assert simplify(model, tmp_path, "--opt-shape", remedy) == "identical results on random input"
+
+
+def counting_loop(trips):
+    body = """
+        y, steps = Loop (trips, always, x) <
+        body = step (int64 i, bool go, float[4] v) => (bool on, float[4] w, float[4] s) {
+            on = Identity (go)
+            w = Neg (v)
+            s = Abs (v)
+        }>
+    """
+    return build_model("(float[4] x) => (float[4] y, float[?,4] steps)", body, {"trips": trips, "always": True})
+
+
+@pytest.mark.parametrize(("trips", "line"), [(0, "identical"), (3, "identical"), (2**40, "still looping")])
+def test_loops_are_checked_unless_they_seem_endless(trips, line, tmp_path):
+    assert line in simplify(counting_loop(trips), tmp_path)
 
 
 def test_it_keeps_names_metadata_and_opset(tmp_path):
