@@ -1,7 +1,6 @@
 #include "base/file.hpp"
 
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
@@ -12,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/file_draft.hpp"
 
 namespace edgewise {
 namespace {
@@ -53,25 +53,10 @@ SharedBytes read_stream(const Descriptor& file, const std::string& path) {
   }
 }
 
-bool write_all(const Descriptor& file, std::string_view contents) {
-  while (!contents.empty()) {
-    const ssize_t count = ::write(file.get(), contents.data(), contents.size());
-    if (count < 0 && errno != EINTR) return false;
-    if (count > 0) contents.remove_prefix(count);
-  }
-  return true;
-}
-
 /// The file that `path` leads to, so that writing through a link keeps the link.
 std::string resolve_links(const std::string& path) {
   const std::unique_ptr<char, void (*)(void*)> resolved(::realpath(path.c_str(), nullptr), std::free);
   return resolved ? resolved.get() : path;
-}
-
-/// A device or a pipe, which a rename would replace instead of writing to.
-bool is_stream(const std::string& path) {
-  struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
 }  // namespace
@@ -99,7 +84,7 @@ void release_pages(const SharedBytes& part) {
 }
 
 void check_writable(const std::string& path) {
-  if (is_stream(path)) return;
+  if (is_stream_file(path)) return;
   const std::string target = resolve_links(path);
   struct stat status {};
   if (::stat(target.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) fail_on("write", path, EISDIR);
@@ -109,21 +94,8 @@ void check_writable(const std::string& path) {
 }
 
 void write_file(const std::string& path, std::string_view contents) {
-  if (is_stream(path)) {
-    const Descriptor stream(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (!stream.is_open() || !write_all(stream, contents)) fail_on("write", path);
-    return;
-  }
-  static std::atomic<unsigned> serial = 0;
-  const std::string target = resolve_links(path);
-  const std::string draft = fmt::format("{}.{}-{}.partial", target, ::getpid(), serial++);
-  const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file.is_open()) fail_on("write", path);
-  if (!write_all(file, contents) || ::fsync(file.get()) != 0 || ::rename(draft.c_str(), target.c_str()) != 0) {
-    const int code = errno;
-    ::unlink(draft.c_str());
-    fail_on("write", path, code);
-  }
+  const SharedBytes piece{std::as_bytes(std::span(contents)), nullptr};
+  FileDraft(path, {&piece, 1}).commit();
 }
 
 }  // namespace edgewise

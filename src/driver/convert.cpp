@@ -21,9 +21,7 @@ Model read_model(const std::string& path, FileSummary& summary, Listener& listen
 
 FileSummary write_engine(const Engine& engine, const std::string& path, Listener& listener) {
   listener.progress("Writing", 0, 0);
-  const std::string bytes = serialize_engine(engine);
-  write_file(path, bytes);
-  return {path, std::ssize(bytes), count_operators(engine.program), std::nullopt};
+  return {path, save_engine(engine, path), count_operators(engine.program), std::nullopt};
 }
 
 /// Without calibration images, preprocessing that does not suit the input would otherwise fail only on the device.

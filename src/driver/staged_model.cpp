@@ -6,18 +6,13 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "base/file_draft.hpp"
 #include "driver/files.hpp"
 
 namespace edgewise {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A device or a pipe, which a rename would replace instead of writing to.
-bool is_stream(const std::string& path) {
-  std::error_code error;
-  return fs::exists(path, error) && !fs::is_regular_file(path, error);
-}
 
 /// So that writing through a link keeps the link.
 std::string resolve_links(const std::string& path) {
@@ -35,7 +30,7 @@ void move_file(const std::string& from, const std::string& to) {
 }  // namespace
 
 StagedModel::StagedModel(const std::string& destination)
-    : destination_(resolve_links(destination)), is_stream_(is_stream(destination)) {
+    : destination_(resolve_links(destination)), is_stream_(is_stream_file(destination)) {
   std::error_code ignored;
   const fs::path final_path(destination_);
   const fs::path parent = is_stream_ ? fs::temp_directory_path(ignored) : final_path.parent_path();
