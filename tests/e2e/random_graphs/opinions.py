@@ -12,7 +12,7 @@ import numpy as np
 from onnx.reference import ReferenceEvaluator
 
 from onnx import helper, numpy_helper
-from tests.e2e.random_graphs.case import RUNTIME_ERRORS, copy_of, model_of_node, names_read, open_session, opset_of
+from tests.e2e.random_graphs.case import RUNTIME_ERRORS, model_of_node, names_read, open_session, opset_of
 
 MOST_OPINIONS = 16
 
@@ -28,15 +28,31 @@ def ask_runtime(model, feed):
         return None
 
 
+def resize_axis_by_axis(node, feed):
+    """Given all axes at once, the reference reads the whole input for each element of the result."""
+    x, region, scales, sizes = (feed.get(name, np.zeros(0)) for name in [*node.input, "", ""][:4])
+    attributes = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+    axes = attributes.pop("axes", range(x.ndim))
+    crops = attributes.get("coordinate_transformation_mode") == b"tf_crop_and_resize"
+    for index, axis in enumerate(axes):
+        step = {"sizes": sizes[[index]]} if sizes.size > 0 else {"scales": scales[[index]]}
+        if crops:
+            step["roi"] = region[index :: len(axes)]
+        elif sizes[index] == x.shape[axis] if sizes.size > 0 else scales[index] == 1:
+            continue
+        inputs = ["x", *(name if name in step else "" for name in ("roi", "scales", "sizes"))]
+        single = helper.make_node("Resize", inputs, ["y"], axes=[axis % x.ndim], **attributes)
+        (x,) = ReferenceEvaluator(single).run(None, step | {"x": x})
+    return [x]
+
+
 def ask_reference(model, feed):
-    if model.graph.node[0].op_type == "Resize":
-        # Before opset 13 an empty list stands for an input that is left out, and the reference does not know that.
-        model = copy_of(model)
-        inputs = model.graph.node[0].input
-        inputs[:] = [name if name and feed[name].size > 0 else "" for name in inputs]
+    node = model.graph.node[0]
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
+            if node.op_type == "Resize" and opset_of(model) >= 11:
+                return resize_axis_by_axis(node, feed)
             return list(map(np.asarray, ReferenceEvaluator(model).run(None, feed)))
     except Exception:  # It has no error type of its own.
         return None
@@ -50,9 +66,10 @@ def agree(first, second):
 class Walk:
     """Runs a graph node by node. Nodes go by the name of their first output."""
 
-    def __init__(self, opset, left_to_reference):
+    def __init__(self, opset, left_to_reference, known_answers):
         self.opset = opset
         self.left_to_reference = left_to_reference
+        self.known_answers = known_answers  # shared by the walks of one graph, since the reference is slow
         self.contested = set()
 
     def run_graph(self, graph, values):
@@ -78,10 +95,15 @@ class Walk:
             carried = results[: len(carried)]
         return carried + [np.stack(slices) for slices in zip(*trips, strict=True)]
 
+    def answers_for(self, node, feed):
+        key = (node.output[0], *((array.shape, array.tobytes()) for array in feed.values()))
+        if key not in self.known_answers:
+            model = model_of_node(node, {name: [array] for name, array in feed.items()}, [], self.opset)
+            self.known_answers[key] = [ask_runtime(model, feed), ask_reference(model, feed)]
+        return [answer for answer in self.known_answers[key] if answer is not None]
+
     def run_plain(self, node, values):
-        feed = {name: values[name] for name in names_read(node)}
-        model = model_of_node(node, {name: [array] for name, array in feed.items()}, [], self.opset)
-        answers = [answer for answer in (ask_runtime(model, feed), ask_reference(model, feed)) if answer is not None]
+        answers = self.answers_for(node, {name: values[name] for name in names_read(node)})
         if not answers:
             raise NoAnswerError
         if agree(answers[0], answers[-1]):
@@ -95,8 +117,9 @@ def opinions_on(model, feeds):
     names = [output.name for output in model.graph.output]
     opinions = []
     choices = [frozenset()]
+    known_answers = {}
     for left_to_reference in choices:  # which grows meanwhile
-        walk = Walk(opset_of(model), left_to_reference)
+        walk = Walk(opset_of(model), left_to_reference, known_answers)
         with contextlib.suppress(NoAnswerError):
             opinions.append([dict(zip(names, walk.run_graph(model.graph, feed), strict=True)) for feed in feeds])
         for name in sorted(walk.contested):

@@ -137,14 +137,19 @@ def layer_with_neighbours(g, x):
     return y
 
 
+def require_no_false_copy(x, y, scales):
+    """ONNX Runtime copies its input wherever the shape stays, which is fine only if the reference can contradict it."""
+    require(set(scales) == {1.0} or all(before != after for before, after in zip(x.shapes, y.shapes, strict=True)))
+
+
 def resize_of_old(g, x, mode, scales):
     if g.opset == 10:
         y = g.op("Resize", x, scales, mode=mode)
     else:
         scales = [max(scale, 1.0) for scale in scales]
         y = g.op("Upsample", x, scales, mode=mode) if g.opset == 9 else g.op("Upsample", x, scales=scales, mode=mode)
-    # ONNX Runtime copies its input wherever the shape stays, and the reference cannot contradict it in these opsets.
-    require(set(scales) == {1.0} or all(before != after for before, after in zip(x.shapes, y.shapes, strict=True)))
+    # The reference lacks these opsets.
+    require_no_false_copy(x, y, scales)
     return y
 
 
@@ -184,7 +189,11 @@ def resize(g, x):
         attributes["extrapolation_value"] = g.maybe(2.0)
     if any(x.shape[axis] is None for axis in axes[:-count]) or (g.chance(0.65) and not crops):
         require(not crops)
-        return g.op("Resize", x, region, [scales[axis] for axis in axes], **attributes)
+        y = g.op("Resize", x, region, [scales[axis] for axis in axes], **attributes)
+        if mode == "nearest":
+            # The reference rounds ties in float64, unlike ONNX Runtime and us.
+            require_no_false_copy(x, y, scales)
+        return y
     return g.op("Resize", x, region, absent, sizes, **attributes)
 
 
