@@ -14,10 +14,10 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 1> kFormerNa
 const std::vector<Op>& all_operators() {
   static const std::vector<Op> operators = [] {
     std::vector<Op> all;
-    for (const auto family :
-         {contrib_operators, control_operators, elementwise_operators, indexing_operators, layer_operators,
-          math_operators, movement_operators, nn_operators, quantization_operators, recurrent_operators,
-          reduction_operators, sequence_operators, shape_operators, transformer_operators, vision_operators}) {
+    for (const auto family : {classical_operators, contrib_operators, control_operators, elementwise_operators,
+                              indexing_operators, layer_operators, math_operators, movement_operators, nn_operators,
+                              quantization_operators, recurrent_operators, reduction_operators, sequence_operators,
+                              shape_operators, training_operators, transformer_operators, vision_operators}) {
       const std::vector<Op> members = family();
       all.insert(all.end(), members.begin(), members.end());
     }

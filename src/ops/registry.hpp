@@ -18,6 +18,7 @@ const Op* find_operator(std::string_view name);
 const Op* find_onnx_operator(std::string_view op_type);
 
 // Each family lists its operators in the file `operators.cpp` of its folder.
+std::vector<Op> classical_operators();
 std::vector<Op> contrib_operators();
 std::vector<Op> control_operators();
 std::vector<Op> elementwise_operators();
@@ -31,6 +32,7 @@ std::vector<Op> recurrent_operators();
 std::vector<Op> reduction_operators();
 std::vector<Op> sequence_operators();
 std::vector<Op> shape_operators();
+std::vector<Op> training_operators();
 std::vector<Op> transformer_operators();
 std::vector<Op> vision_operators();
 

@@ -1,5 +1,6 @@
 #include "ops/elementwise/cast.hpp"
 #include "ops/quantization/dynamic.hpp"
+#include "ops/quantization/dynamic_lstm.hpp"
 #include "ops/quantization/integer.hpp"
 #include "ops/quantization/linear.hpp"
 #include "ops/quantization/matmul_nbits.hpp"
@@ -17,6 +18,7 @@ std::vector<Op> quantization_operators() {
       ops::ConvInteger{},
       ops::Dequantize{},
       ops::DynamicQuantize{},
+      ops::DynamicQuantizeLstm{},
       ops::DynamicQuantizeMatMul{},
       ops::MatMulInteger{},
       ops::MatMulIntegerToFloat{},
