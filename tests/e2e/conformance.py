@@ -89,9 +89,13 @@ def find_difference(actual, expected):
     return f"differs in {wrong.size} of {expected.size}: element {first} is {actual[first]}, not {expected[first]}"
 
 
+# A copy, because pytest changes the real one while other threads are starting the program with it.
+ENVIRONMENT = dict(os.environ)
+
+
 def call(*arguments):
     command = [str(word) for word in (PROGRAM, *arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=HANG_SECONDS, check=False)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=HANG_SECONDS, check=False, env=ENVIRONMENT)
     message = " ".join(result.stderr.replace(f"{DATA}/", "").split())
     if result.returncode == BAD_INPUT:
         raise NonconformanceError(message)
