@@ -40,9 +40,13 @@ void Obstacles::report() const {
     lines.push_back(fmt::format("  {} fails in {}:", op_name, count_of(std::ssize(reasons), "node")));
     append_some(lines, reasons, "    ");
   }
+  if (unsupported_.contains("ai.onnx.ml.ZipMap")) {
+    lines.emplace_back("ZipMap only labels the scores; skl2onnx leaves it out with options={'zipmap': False}.");
+  }
   if (!unsupported_.empty()) {
     lines.emplace_back(
-        "Export the model without the unsupported operators, or leave that part of it to another runtime.");
+        "Export the model without the unsupported operators, or leave that part of it to another runtime, with "
+        "`edgewise cut`.");
   }
   if (!failures_.empty() || !others_.empty()) {
     lines.emplace_back("Correct what fails and export the model again; onnx.checker tells whether it is valid ONNX.");
