@@ -66,7 +66,8 @@ def run_oracle(model: Path, samples: list[Sample]) -> list[Sample]:
 def run_onnx_reference(model: Path, samples: list[Sample]) -> list[Sample]:
     """The second opinion. It is slow, but has none of ONNX Runtime's approximations, such as that of a tiny Sigmoid."""
     evaluator = ReferenceEvaluator(str(model))
-    return [dict(zip(evaluator.output_names, evaluator.run(None, sample), strict=True)) for sample in samples]
+    results = [evaluator.run(None, sample) for sample in samples]
+    return [dict(zip(evaluator.output_names, map(np.asarray, outputs), strict=True)) for outputs in results]
 
 
 def run_edgewise(runnable: Path, samples: list[Sample], scratch: Path, *flags: str) -> list[Sample]:
