@@ -5,6 +5,7 @@
 #include "ops/elementwise/cast.hpp"
 #include "ops/layers/layer.hpp"
 #include "ops/quantization/linear.hpp"
+#include "ops/shape/shape_of.hpp"
 #include "rewrite/rules/operands.hpp"
 
 namespace edgewise {
@@ -75,6 +76,8 @@ Outcome widen_arithmetic(const Node& node, Patch& patch) {
                         std::all_of(node.inputs().begin(), node.inputs().end(), is_tensor) &&
                         std::all_of(node.outputs().begin(), node.outputs().end(), is_tensor);
   if (!is_plain || std::none_of(node.inputs().begin(), node.inputs().end(), is_narrow)) return Outcome::no_match();
+  const bool reads_only_sizes = node.op().is<ops::ShapeOf>() || node.op().is<ops::Size>();
+  if (reads_only_sizes && before_narrowing(node.input(0)) == nullptr) return Outcome::no_match();
   std::vector<Value*> inputs;
   for (Value* input : node.inputs()) {
     inputs.push_back(widened(input, patch));
