@@ -9,16 +9,10 @@
 #include "ops/nn/softmax.hpp"
 #include "ops/reduction/reduce.hpp"
 #include "runtime/steps/launch.hpp"
+#include "runtime/steps/short_softmax.hpp"
 
 namespace edgewise::runtime {
 namespace {
-
-/// A tensor seen as [outer][reduced][inner].
-struct Split {
-  int64_t outer = 1;
-  int64_t reduced = 1;
-  int64_t inner = 1;
-};
 
 /// Nothing where the reduced axes are not neighbours.
 std::optional<Split> split_at(const Extents& extents, const std::vector<bool>& is_reduced) {
@@ -140,6 +134,7 @@ std::optional<Launch> plan_softmax(const LaunchRequest& request, const ops::Soft
   const Extents extents = request.extents(0);
   const size_t axis = normalize_axis(softmax.axis, extents.size());
   const Split split = split_from(extents, axis, softmax.flatten ? extents.size() : axis + 1);
+  if (split.reduced < kernels::kLanes) return plan_short_softmax(request.kernels, split);
   if (split.inner != 1) return plan_inner_softmax(request, split);
   return row_by_row("softmax", split, [split, kernel = request.kernels.softmax](const StepData& data, int64_t row) {
     kernel(data.floats(0) + row * split.reduced, split.reduced, data.float_output() + row * split.reduced);

@@ -64,6 +64,33 @@ struct ResizePlan {
       output += pixel_bytes;
     }
   }
+
+  /// For pixels of a few floats, which fill no vector: blends whole rows first, and then the pixels of that one row.
+  void run_narrow_row(const StepData& data, int64_t row, std::byte* scratch) const {
+    const int64_t channels = pixel_bytes / static_cast<int64_t>(sizeof(float));
+    const std::byte* image = data.input(0) + row / std::ssize(down) * height * width * pixel_bytes;
+    auto* offsets = reinterpret_cast<int64_t*>(scratch);
+    auto* weights = reinterpret_cast<float*>(offsets + taps);
+    float* blended = weights + taps;
+    int64_t count = 0;
+    for (const ResizeTap& y : down[row % std::ssize(down)]) {
+      offsets[count] = y.index * width * pixel_bytes;
+      weights[count++] = static_cast<float>(y.weight);
+    }
+    kernels->weighted_sum_of_rows({image, offsets, count, width * channels, reinterpret_cast<std::byte*>(blended)},
+                                  weights);
+
+    float* output = data.float_output() + row * std::ssize(across) * channels;
+    for (const std::vector<ResizeTap>& horizontal : across) {
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        float total = 0;
+        for (const ResizeTap& x : horizontal) {
+          total += blended[x.index * channels + channel] * static_cast<float>(x.weight);
+        }
+        *output++ = total;
+      }
+    }
+  }
 };
 
 }  // namespace
@@ -97,15 +124,18 @@ std::optional<Launch> plan_resampling(const LaunchRequest& request) {
                         .taps = most_taps(axes[last - 1]) * most_taps(axes[last])};
   if (plan.taps == 0) return std::nullopt;
 
-  const auto run = [plan](const StepData& data) {
+  const bool is_narrow = resize->mode != ops::Resize::Mode::kNearest && plan.pixel_bytes < kernels::kVectorBytes;
+  const auto run_row = is_narrow ? &ResizePlan::run_narrow_row : &ResizePlan::run_row;
+  const auto run = [plan, run_row](const StepData& data) {
     data.for_ranges(plan.images * std::ssize(plan.down), std::ssize(plan.across) * plan.pixel_bytes,
                     [&](int64_t begin, int64_t end, int thread) {
                       for (int64_t row = begin; row < end; ++row) {
-                        plan.run_row(data, row, data.scratch(thread));
+                        (plan.*run_row)(data, row, data.scratch(thread));
                       }
                     });
   };
-  return Launch{"resize", run, plan.taps * static_cast<int64_t>(sizeof(int64_t) + sizeof(float))};
+  const int64_t tap_bytes = plan.taps * static_cast<int64_t>(sizeof(int64_t) + sizeof(float));
+  return Launch{"resize", run, tap_bytes + (is_narrow ? plan.width * plan.pixel_bytes : 0)};
 }
 
 }  // namespace edgewise::runtime
