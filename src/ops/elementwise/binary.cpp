@@ -234,6 +234,10 @@ std::vector<Operand*> Binary::expand(Builder& builder, const std::vector<Operand
     const Term wide = a.cast(DType::kInt32).apply(*this, {b.cast(DType::kInt32)});
     return {kind == Kind::kEqual ? wide : wide.cast(dtype)};
   }
+  if ((kind == Kind::kMin || kind == Kind::kMax) && is_integer(dtype)) {
+    if (is_narrow) return {a.cast(DType::kInt32).apply(kind, b.cast(DType::kInt32)).cast(dtype)};
+    return {a.apply(kind == Kind::kMin ? Kind::kLess : Kind::kGreater, b).select(a, b)};
+  }
   if (kind != Kind::kGreaterOrEqual && kind != Kind::kLessOrEqual) return {};
   const Kind strict = kind == Kind::kGreaterOrEqual ? Kind::kGreater : Kind::kLess;
   if (is_integer(dtype)) return {b.apply(strict, a).apply(Unary::Kind::kNot)};

@@ -5,8 +5,10 @@
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/movement/carried_types.hpp"
+#include "ops/movement/expand.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/movement/steering.hpp"
+#include "ops/term.hpp"
 
 namespace edgewise::ops {
 namespace {
@@ -120,6 +122,20 @@ void Reshape::write(NodeWriter& node) const {
     if (std::count(sizes.begin(), sizes.end(), 0) == 0) node.remove("allowzero");
   }
   node.attribute_needs("allowzero", 14);
+}
+
+// Without allowzero a 0 copies a size, so the data is first given the size 0 on just those axes. A target with a 0
+// means that the data is empty; any other leaves it as one column.
+std::vector<Operand*> Reshape::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
+  const Shape* length = inputs[1]->shape();
+  if (!allowzero || length == nullptr || length->size() != 1 || !length->front().is_static()) return {};
+  const Term x(builder, inputs[0]);
+  const Term target(builder, inputs[1]);
+  if (length->front() == 0) return {x.reshape(target)};
+  std::vector<int64_t> column(length->front().value(), 1);
+  column.front() = -1;
+  const Term ones_and_zeros = target.cast(DType::kBool).cast(DType::kInt64);
+  return {x.reshape(column).apply(Expand{}, {ones_and_zeros}).reshape(target)};
 }
 
 void Flatten::fields(Fields& field) { field("axis", axis); }

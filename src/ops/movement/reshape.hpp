@@ -15,6 +15,7 @@ struct Reshape {
   void eval(Evaluation& node) const;
   void read(NodeReader& node);
   void write(NodeWriter& node) const;
+  std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
 };
 
 /// To two axes, split at `axis`.

@@ -9,6 +9,7 @@
 #include "ops/movement/expand.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/movement/steering.hpp"
+#include "ops/term.hpp"
 #include "tensor/movement.hpp"
 
 namespace edgewise::ops {
@@ -96,6 +97,26 @@ void Range::infer(Inference& node) const {
 
 void Range::eval(Evaluation& node) const {
   node.set_output(is_float(node.output_dtype()) ? make_range<double>(node) : make_range<int64_t>(node));
+}
+
+// Before opset 11, only NonZero counts. This is for integers with a constant step, as positions are.
+std::vector<Operand*> Range::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
+  const std::optional<Tensor>& known_step = inputs[2]->fact().constant;
+  const DType dtype = inputs[0]->dtype();
+  if (!known_step || !is_integer(dtype)) return {};
+  const auto as_list = [&](size_t index) {
+    return Term(builder, inputs[index]).cast(DType::kInt64).reshape(std::vector<int64_t>{1});
+  };
+  const Term start = as_list(0);
+  const Term limit = as_list(1);
+  const int64_t step = known_step->to_integers().front();
+  const Term stride = start.list({step});
+  // Division rounds towards zero, so this is the count wherever that is positive.
+  const Term quotient =
+      step == 1 ? limit - start : (limit - start + start.list({step > 0 ? step - 1 : step + 1})) / stride;
+  const Term count = quotient.apply(Binary::Kind::kMax, start.list({0}));
+  const Term positions = start.number(1).apply(Expand{}, {count}).apply(NonZero{}).squeeze({0});
+  return {((step == 1 ? positions : positions * stride) + start).cast(dtype)};
 }
 
 Traits NonZero::traits() { return {.since_opset = 9}; }

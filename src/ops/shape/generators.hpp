@@ -23,6 +23,7 @@ struct Range {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
 };
 
 /// The indices of the elements that are not zero, one row for each axis.
