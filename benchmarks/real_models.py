@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
-from onnx.reference import ReferenceEvaluator
 
 import onnx
 from benchmarks import zoo
@@ -54,20 +53,33 @@ def run_peer(peer: str, model: Path, scratch: Path) -> Simplified | None:
     return Simplified(nodes_in(output), seconds)
 
 
+def with_exact_sigmoids(path: Path) -> Path | bytes:
+    """ONNX Runtime's Sigmoid errs by about 1e-7: as much as the scores of a detector that finds nothing."""
+    graph = onnx.load(path, load_external_data=False).graph
+    if all(node.op_type != "Sigmoid" for node in graph.node):
+        return path
+    model = onnx.load(path)
+    del model.graph.node[:]
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.array(1, np.float32), "oracle.one"))
+    for node in graph.node:
+        if node.op_type != "Sigmoid":
+            model.graph.node.append(node)
+            continue
+        negated, power, total = (f"{node.output[0]}.{step}" for step in ("negated", "power", "total"))
+        model.graph.node.append(onnx.helper.make_node("Neg", node.input, [negated]))
+        model.graph.node.append(onnx.helper.make_node("Exp", [negated], [power]))
+        model.graph.node.append(onnx.helper.make_node("Add", [power, "oracle.one"], [total]))
+        model.graph.node.append(onnx.helper.make_node("Reciprocal", [total], node.output))
+    return bytes(model.SerializeToString())
+
+
 def run_oracle(model: Path, samples: list[Sample]) -> list[Sample]:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(model, options)
+    session = onnxruntime.InferenceSession(with_exact_sigmoids(model), options)
     names = [output.name for output in session.get_outputs()]
     return [dict(zip(names, session.run(names, sample), strict=True)) for sample in samples]
-
-
-def run_onnx_reference(model: Path, samples: list[Sample]) -> list[Sample]:
-    """The second opinion. It is slow, but has none of ONNX Runtime's approximations, such as that of a tiny Sigmoid."""
-    evaluator = ReferenceEvaluator(str(model))
-    results = [evaluator.run(None, sample) for sample in samples]
-    return [dict(zip(evaluator.output_names, map(np.asarray, outputs), strict=True)) for outputs in results]
 
 
 def run_edgewise(runnable: Path, samples: list[Sample], scratch: Path, *flags: str) -> list[Sample]:
@@ -105,21 +117,14 @@ def check(model: ZooModel, scratch: Path) -> bool:
     edgewise("compile", model.path, "-o", engine)
 
     # The interpreter is slow, so it takes one sample.
-    imported = run_edgewise(model.path, model.samples[:1], scratch, "--reference")
-    simplified_db = worst_sqnr_db(run_oracle(simple, model.samples), expected)
-    is_disputed = model.expected is None and worst_sqnr_db(imported, expected[:1]) <= model.least_db
-    if is_disputed:
-        expected = run_onnx_reference(model.path, model.samples)
-    engine_db = worst_sqnr_db(run_edgewise(engine, model.samples, scratch), expected)
-    decibels = [worst_sqnr_db(imported, expected[:1]), simplified_db, engine_db]
+    decibels = [
+        worst_sqnr_db(run_edgewise(model.path, model.samples[:1], scratch, "--reference"), expected[:1]),
+        worst_sqnr_db(run_oracle(simple, model.samples), expected),
+        worst_sqnr_db(run_edgewise(engine, model.samples, scratch), expected),
+    ]
     is_level = all(ours.nodes <= peer.nodes and ours.seconds < peer.seconds for peer in peers if peer)
     passes = is_level and min(decibels) > model.least_db
-    cells = [
-        f"`{model.name}`{' (against onnx.reference)' if is_disputed else ''}",
-        nodes_in(model.path),
-        ours,
-        *(peer or "fails" for peer in peers),
-    ]
+    cells = [f"`{model.name}`", nodes_in(model.path), ours, *(peer or "fails" for peer in peers)]
     cells += ["exact" if math.isinf(db) and db > 0 else f"{db:.0f} dB" for db in decibels]
     print(f"| {' | '.join(map(str, cells))} |{'' if passes else ' falls short'}", flush=True)
     return passes
