@@ -2,7 +2,6 @@
 #include "ops/contrib/fused_products.hpp"
 #include "ops/contrib/gelu.hpp"
 #include "ops/contrib/layer_norms.hpp"
-#include "ops/contrib/quantized_lstm.hpp"
 #include "ops/registry.hpp"
 
 namespace edgewise {
@@ -10,7 +9,6 @@ namespace edgewise {
 std::vector<Op> contrib_operators() {
   using Gelu = ops::FusedGelu::Kind;
   return {
-      ops::DynamicQuantizeLstm{},
       ops::EmbedLayerNorm{},
       ops::FusedConv{},
       ops::FusedGelu{.kind = Gelu::kBiased},
