@@ -175,7 +175,7 @@ Table kernel_table(const std::vector<LayerReport>& layers) {
 std::string format_check(const Equivalence& check) {
   if (check.verdict == Equivalence::Verdict::kUnchecked) return "not checked: " + check.reason;
   if (check.error == 0) return "identical results on random input";
-  const std::string error = fmt::format("relative error {:.2g} on random input, in '{}'", check.error, check.output);
+  std::string error = fmt::format("relative error {:.2g} on random input, in '{}'", check.error, check.output);
   if (!check.sensitivity) return error;
   return fmt::format("{}; rounding noise alone moves the original by {:.2g}", error, *check.sensitivity);
 }

@@ -20,8 +20,8 @@ struct Taps {
 };
 
 Taps taps_around(double centre, double radius, int64_t source_size) {
-  const int64_t first = std::max<int64_t>(static_cast<int64_t>(centre - radius + 0.5), 0);
-  const int64_t end = std::min(static_cast<int64_t>(centre + radius + 0.5), source_size);
+  const int64_t first = std::max<int64_t>(std::llround(centre - radius), 0);
+  const int64_t end = std::min<int64_t>(std::llround(centre + radius), source_size);
   const auto triangle = [&](int64_t position) {
     return std::max(0.0, 1 - std::abs((static_cast<double>(position) - centre + 0.5) / radius));
   };

@@ -113,7 +113,7 @@ class GraphPrinter {
   std::string operand(const Value* value) {
     if (value == nullptr) return "_";
     if (names_[value->id()].empty()) {
-      const std::string constant = format_constant(*value->constant());
+      std::string constant = format_constant(*value->constant());
       if (value->name().empty() && value->uses().size() == 1) return constant;
       print_line(fmt::format("{} = {}", define(*value), constant));
     }

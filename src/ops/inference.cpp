@@ -97,8 +97,9 @@ std::optional<std::vector<int64_t>> Inference::integers(size_t index) const {
   return input(index).integers();
 }
 
-void Inference::expect_dtype(size_t index, DType expected) const {
-  if (dtype(index) != expected) fail("input {} must be {}, but is {}", index, name_of(expected), name_of(dtype(index)));
+void Inference::expect_dtype(size_t index, DType dtype) const {
+  const DType actual = this->dtype(index);
+  if (actual != dtype) fail("input {} must be {}, but is {}", index, name_of(dtype), name_of(actual));
 }
 
 void Inference::expect_float(size_t index) const {
