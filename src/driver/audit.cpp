@@ -36,17 +36,39 @@ struct Work {
   int64_t floating = 0;
 };
 
-/// Of several bodies the heaviest counts, as it does for the model's total.
-Work work_of(const Program& program, const SymbolSizes& sizes) {
+std::vector<Fact> stored_facts(const Program& program) {
   std::vector<Fact> facts;
   for (const Buffer& buffer : program.buffers) {
     facts.push_back({buffer.type});
   }
+  return facts;
+}
+
+/// Real sizes get through arithmetic that open ones do not, such as a detector's resizing by a float.
+std::vector<Fact> facts_at(const Program& program, const std::vector<Type>& inputs) {
+  std::vector<Fact> given;
+  for (const Type& type : inputs) {
+    given.push_back({type});
+  }
+  try {
+    std::vector<Fact> facts = initial_facts(program, given);
+    for (const Step& step : program.steps) {
+      infer_step(step, facts);
+    }
+    return facts;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kBadInput) throw;
+    return stored_facts(program);  // a default `opt` is a guess
+  }
+}
+
+/// Of several bodies the heaviest counts, as it does for the model's total.
+Work work_of(const Program& program, const std::vector<Fact>& facts, const SymbolSizes& sizes) {
   Work work;
   for (const Step& step : program.steps) {
     Work heaviest;
     for (const Program& body : step.bodies) {
-      const Work inside = work_of(body, sizes);
+      const Work inside = work_of(body, stored_facts(body), sizes);
       if (inside.integer + inside.floating > heaviest.integer + heaviest.floating) heaviest = inside;
     }
     if (step.op.traits().quant_role == QuantRole::kWeighted) {
@@ -76,7 +98,8 @@ void report_float_layers(const Graph& graph, const Target& target, Listener& lis
 
 int64_t count_int8_macs(const Engine& engine) {
   const std::vector<Port> inputs = engine.program.input_ports();
-  const Work work = work_of(engine.program, bind_symbols(inputs, types_at_opt(inputs, engine.shape_ranges)));
+  const std::vector<Type> types = types_at_opt(inputs, engine.shape_ranges);
+  const Work work = work_of(engine.program, facts_at(engine.program, types), bind_symbols(inputs, types));
   // Rewrites add and remove work, as when twin layers merge. What is certain is the work that is left in float.
   return work.integer == 0 ? 0
                            : std::clamp(engine.macs.total - work.floating, std::min(work.integer, engine.macs.total),

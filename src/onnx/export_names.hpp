@@ -13,7 +13,7 @@
 namespace edgewise {
 
 /// The names that the graphs of one file share. They are unique throughout, as a subgraph sees those of the graphs
-/// around it. For the same reason all constants can live in the main graph, and each is written once.
+/// around it. For the same reason constants can live in the main graph, where each is written once.
 class ExportNames {
  public:
   explicit ExportNames(const Graph& main_graph);

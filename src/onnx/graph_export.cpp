@@ -117,11 +117,17 @@ class GraphExporter {
     if (own != name) output_aliases_.emplace_back(&value, name);
   }
 
+  /// Large constants live in the main graph, so that each is written once. Small ones may be shapes, which ONNX's
+  /// inference sees only in the graph that reads them.
+  std::string add_constant(const Tensor& tensor, FunctionRef<std::string()> new_name) {
+    if (outer_ == nullptr || tensor.count() > kSmallTensor) return context_.names.initializer(tensor, new_name);
+    return proto_.initializers.emplace_back(export_tensor(tensor, new_name())).name;
+  }
+
   const std::string& name_of_value(const Value& value) {
     std::string& name = names_[value.id()];
-    if (name.empty()) {
-      name = context_.names.initializer(*value.constant(), [&] { return context_.names.claim_for(value, "constant"); });
-    }
+    if (name.empty())
+      name = add_constant(*value.constant(), [&] { return context_.names.claim_for(value, "constant"); });
     return name;
   }
 
@@ -156,7 +162,7 @@ class GraphExporter {
   }
 
   std::string name_constant(const Tensor& tensor, const std::string& wanted) {
-    return context_.names.initializer(tensor, [&] { return context_.names.claim(wanted); });
+    return add_constant(tensor, [&] { return context_.names.claim(wanted); });
   }
 
   std::vector<std::string> name_inputs(const NodeWriter& writer, const std::string& node_name) {

@@ -2,16 +2,13 @@
 
 import numpy as np
 import pytest
-from onnxruntime.quantization import quantize_dynamic
 
+import onnx
 from tests.e2e.graphs import build_model, normal, save_model
 from tests.e2e.support import (
-    FLOAT_DB,
-    QDQ_DB,
-    assert_close,
     assert_identical,
     compile_engine,
-    operators,
+    int8_share,
     run,
     run_onnxruntime,
     simplify,
@@ -59,31 +56,6 @@ def test_min_and_max_of_integers_go_down_to_opset_9(dtype, tmp_path):
     assert_identical(run_onnxruntime(old, {"a": a, "b": b}), {"low": np.minimum(a, b), "high": np.maximum(a, b)})
 
 
-@pytest.mark.parametrize("per_channel", [False, True])
-def test_a_dynamically_quantized_lstm_runs(per_channel, tmp_path):
-    rng = np.random.default_rng(1)
-    constants = {"w": normal(rng, 2, 32, 6) / 3, "r": normal(rng, 2, 32, 8) / 3, "b": normal(rng, 2, 64) / 3}
-    body = 'y, last = LSTM <hidden_size = 8, direction = "bidirectional"> (x, w, r, b)'
-    built = build_model("(float[T,N,6] x) => (float[T,2,N,8] y, float[2,N,8] last)", body, constants)
-    model = tmp_path / "quantized.onnx"
-    quantize_dynamic(save_model(built, tmp_path / "float.onnx"), model, per_channel=per_channel)
-    assert operators(model) == ["DynamicQuantizeLSTM"]
-    inputs = {"x": normal(rng, 5, 3, 6)}
-    expected = run_onnxruntime(model, inputs)
-    assert_close(run(model, inputs, "--reference"), expected, QDQ_DB)
-    assert_close(run(compile_engine(model, tmp_path / "model.engine"), inputs), expected, QDQ_DB)
-    assert_close(run_onnxruntime(simplify(model, tmp_path / "simple.onnx"), inputs), expected, QDQ_DB)
-
-
-def check_on_every_kernel_set(body, shape, tmp_path, constants=None):
-    built = build_model("(float[N,C,H,W] x) => (float[N,C,?,?] y)", body, constants)
-    model = save_model(built, tmp_path / "model.onnx")
-    inputs = {"x": 30 * normal(np.random.default_rng(2), *shape)}
-    results = run(model, inputs, "--threads", 3)
-    assert_close(results, run_onnxruntime(model, inputs), FLOAT_DB)
-    assert_identical(run(model, inputs, "--isa", "portable", "--threads", 1), results)
-
-
 @pytest.mark.parametrize(
     ("shape", "axis"), [((2, 2, 99, 101), 1), ((3, 5, 37, 7), 3), ((1, 1, 1, 3), 3), ((2, 1, 3, 3), 1)]
 )
@@ -97,3 +69,36 @@ def test_resizing_pixels_of_a_few_floats(mode, scales, tmp_path):
     check_on_every_kernel_set(
         f'y = Resize <mode = "{mode}"> (x, , scales)', (2, 3, 10, 6), tmp_path, {"scales": scales}
     )
+
+
+def test_a_branch_keeps_the_constants_that_shape_inference_needs(tmp_path):
+    body = """
+        y = If (flag) <
+            then_branch = first () => (float[2,3] a) {
+                axes = Constant <value = int64[1] {0}> ()
+                a = Squeeze (x, axes)
+            },
+            else_branch = second () => (float[2,3] b) { b = ReduceMax <axes = [0], keepdims = 0> (x) }>
+        z = Transpose <perm = [1, 0]> (y)
+    """
+    model = save_model(build_model("(bool flag, float[1,2,3] x) => (float[3,2] z)", body), tmp_path / "model.onnx")
+    graph = onnx.load(simplify(model, tmp_path / "simple.onnx")).graph
+    branch = onnx.helper.get_node_attr_value(graph.node[0], "then_branch")
+    assert branch.node[0].input[1] in [initializer.name for initializer in branch.initializer]
+
+
+def test_int8_work_is_counted_behind_a_size_that_is_computed_in_floats(tmp_path):
+    body = """
+        sizes = Shape (x)
+        exact = Cast <to = 1> (sizes)
+        scaled = Mul (exact, factors)
+        target = Cast <to = 7> (scaled)
+        resized = Resize (x, , , target)
+        y = Conv (resized, weights)
+    """
+    constants = {"factors": [1.0, 1.0, 1.5, 1.5], "weights": normal(np.random.default_rng(0), 4, 3, 3, 3)}
+    model = save_model(
+        build_model("(float[1,3,H,W] x) => (float[N,4,A,B] y)", body, constants), tmp_path / "model.onnx"
+    )
+    flags = ["--calib", "random", "--opt-shape", "x=1x3x8x8"]
+    assert int8_share(compile_engine(model, tmp_path / "int8.engine", *flags)) == 1
