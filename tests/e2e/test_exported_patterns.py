@@ -56,6 +56,15 @@ def test_min_and_max_of_integers_go_down_to_opset_9(dtype, tmp_path):
     assert_identical(run_onnxruntime(old, {"a": a, "b": b}), {"low": np.minimum(a, b), "high": np.maximum(a, b)})
 
 
+def check_on_every_kernel_set(body, shape, tmp_path, constants=None):
+    built = build_model("(float[N,C,H,W] x) => (float[N,C,?,?] y)", body, constants)
+    model = save_model(built, tmp_path / "model.onnx")
+    inputs = {"x": 30 * normal(np.random.default_rng(2), *shape)}
+    results = run(model, inputs, "--threads", 3)
+    assert_close(results, run_onnxruntime(model, inputs), FLOAT_DB)
+    assert_identical(run(model, inputs, "--isa", "portable", "--threads", 1), results)
+
+
 @pytest.mark.parametrize(
     ("shape", "axis"), [((2, 2, 99, 101), 1), ((3, 5, 37, 7), 3), ((1, 1, 1, 3), 3), ((2, 1, 3, 3), 1)]
 )
