@@ -6,6 +6,8 @@ import pytest
 import onnx
 from tests.e2e.graphs import build_model, normal, save_model
 from tests.e2e.support import (
+    FLOAT_DB,
+    assert_close,
     assert_identical,
     compile_engine,
     int8_share,
