@@ -161,7 +161,7 @@ TEST(OnnxImport, OneErrorListsEveryObstacle) {
   Neg fails in 2 nodes:
     'n': the attribute 'extra' is not supported
     'g': nothing defines 'ghost'
-Export the model without the unsupported operators, or leave that part of it to another runtime.
+Export the model without the unsupported operators, or leave that part of it to another runtime, with `edgewise cut`.
 Correct what fails and export the model again; onnx.checker tells whether it is valid ONNX.)");
   }
 }
