@@ -53,8 +53,8 @@ class Layer:
         rng = np.random.default_rng(2)
         state = (self.directions, batch, self.hidden)
         arrays = {"X": normal(rng, steps, batch, WIDTH), "h": normal(rng, *state), "c": normal(rng, *state)}
-        # ONNX Runtime's bidirectional RNN gives arbitrary states for a sequence of no steps.
-        shortest = 1 if self.op == "RNN" and self.directions == 2 else 0
+        # ONNX Runtime's RNN leaves the state of a sequence of no steps uninitialised.
+        shortest = 1 if self.op == "RNN" else 0
         arrays["n"] = np.resize(np.int32([steps // 2, steps, shortest]), batch)
         arrays |= {name: array for name, array in self.weights().items() if name in self.computed}
         return {name: array for name, array in arrays.items() if name in self.inputs}
@@ -145,6 +145,14 @@ def test_empty_input(steps, batch, tmp_path):
     state = np.zeros((1, batch, layer.hidden), np.float32)
     expected = {"Y": np.zeros((steps, *state.shape), np.float32), "Y_h": state, "Y_c": state}
     assert_identical(run(engine, layer.feeds(steps, batch)), expected)
+
+
+def test_an_rnn_gives_zeros_for_a_sequence_of_no_steps(tmp_path):
+    layer = Layer("RNN", direction="bidirectional")
+    results = run(layer.save(tmp_path / "m.onnx"), layer.feeds() | {"n": np.int32([2, 5, 0])})
+    assert results["Y_h"][:, :2].all()
+    assert not results["Y_h"][:, 2].any()
+    assert not results["Y"][:, :, 2].any()
 
 
 # The identity that the exported node has for W is folded for the first two, and too large for that in the third.
