@@ -15,7 +15,7 @@ VENV := .venv/bin
 CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
 .NOTPARALLEL:
-.PHONY: all demo test test-full test-sanitize test-clang test-slow bench bench-import lint format clean help configure-tests
+.PHONY: all demo test test-full test-sanitize test-clang test-slow bench bench-import bench-accuracy lint format clean help configure-tests
 
 all: ## Build build/bin/edgewise
 	@$(INSTALL) build
@@ -45,7 +45,7 @@ test-clang: ## Check that clang++ builds everything
 	$(CONFIGURE) -B build-clang -DEDGEWISE_BUILD_TESTS=ON -DCMAKE_CXX_COMPILER=clang++
 	cmake --build build-clang --parallel $(JOBS) --target edgewise unit_tests
 
-test-slow: all .venv/tests.installed ## Run the end-to-end tests that are marked slow
+test-slow: all .venv/bench.installed ## Run the end-to-end tests that are marked slow
 	$(VENV)/pytest -m slow
 
 bench: all .venv/bench.installed ## Time five models beside ONNX Runtime and OpenVINO
@@ -55,6 +55,10 @@ bench-import: all .venv/bench.installed ## Check real models, and `simplify` bes
 	@$(INSTALL) bench
 	$(VENV)/python -m benchmarks.large_graphs
 	$(VENV)/python -m benchmarks.real_models $(BENCH_FLAGS)
+
+bench-accuracy: all .venv/bench.installed ## Measure int8's accuracy beside ONNX Runtime's quantizer and NNCF
+	@$(INSTALL) bench
+	$(VENV)/python -m benchmarks.accuracy $(BENCH_FLAGS)
 
 lint: configure-tests .venv/lint.installed ## Check formatting, includes, types and clang-tidy's findings
 	@$(INSTALL) lint

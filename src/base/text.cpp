@@ -38,6 +38,16 @@ std::string join(std::span<const int64_t> numbers, std::string_view separator) {
   return join(parts, separator);
 }
 
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> parts;
+  while (true) {
+    const size_t end = text.find_first_of(separators);
+    parts.push_back(text.substr(0, end));
+    if (end == std::string_view::npos) return parts;
+    text.remove_prefix(end + 1);
+  }
+}
+
 std::string join_some(std::span<const std::string> parts, size_t most) {
   if (parts.size() <= most) return join(parts);
   return fmt::format("{} and {} more", join(parts.first(most)), parts.size() - most);

@@ -4,11 +4,15 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace edgewise {
 
 std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
 std::string join(std::span<const int64_t> numbers, std::string_view separator = ", ");
+
+/// At each of the characters in `separators`. Empty parts are kept.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
 /// "a, b, c and 4 more": a list that stays readable however long it is.
 std::string join_some(std::span<const std::string> parts, size_t most = 3);

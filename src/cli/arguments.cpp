@@ -54,7 +54,9 @@ class CommandParser {
     for (const auto& [flag, option] : options_) {
       store(*flag, option->results(), arguments);
     }
-    arguments.file = only_file();
+    const std::vector<std::string> files = unclaimed_files();
+    if (!files.empty()) arguments.file = files.front();
+    if (files.size() > 1) arguments.second_file = files.back();
     for (const auto& [flag, option] : options_) {
       if (flag->count != Flag::Count::kRequired || option->count() > 0) continue;
       refuse(fmt::format("{} needs {} {}", command_.name, flag->name, flag->value));
@@ -92,8 +94,8 @@ class CommandParser {
     }
   }
 
-  /// What no flag has claimed must be exactly one file. After "--", its name may start with a dash.
-  std::string only_file() const {
+  /// What no flag has claimed must be the command's files. After "--", a name may start with a dash.
+  std::vector<std::string> unclaimed_files() const {
     std::vector<std::string> files;
     bool flags_ended = false;
     for (const std::string& word : app_.remaining()) {
@@ -107,14 +109,18 @@ class CommandParser {
     }
     if (command_.file.empty()) {
       if (!files.empty()) refuse(fmt::format("'{}' is one word too many: {} takes no file", files[0], command_.name));
-      return "";
+      return files;
+    }
+    if (command_.takes_two_files) {
+      if (files.size() != 2) refuse(fmt::format("{} needs two files, and is given {}", command_.name, files.size()));
+      return files;
     }
     if (files.empty()) refuse(fmt::format("{} needs a file: {}", command_.name, command_.file));
     if (files.size() > 1) {
       refuse(fmt::format("'{}' is one word too many: {} takes one file, '{}', and each flag at most one value",
                          files[1], command_.name, files[0]));
     }
-    return files.front();
+    return files;
   }
 
   const CommandSpec& command_;

@@ -4,17 +4,32 @@
 #include <string>
 #include <vector>
 
+#include "data/dataset.hpp"
 #include "driver/image_options.hpp"
 #include "driver/shapes.hpp"
+#include "quant/range_selection.hpp"
 
 namespace edgewise::cli {
 
-enum class Command { kInspect, kSimplify, kCut, kQuantize, kCompile, kRun, kBench, kEval, kOperators };
+enum class Command {
+  kInspect,
+  kSimplify,
+  kCut,
+  kQuantize,
+  kDequantize,
+  kCompile,
+  kRun,
+  kBench,
+  kCompare,
+  kEval,
+  kOperators
+};
 
 /// The command line, checked as far as it can be without opening a file. A command sets only its own flags.
 struct Arguments {
   Command command = Command::kInspect;
   std::string file;
+  std::string second_file;
   std::optional<std::string> output;
   ShapeOptions shapes;
   ImageOptions images;
@@ -30,6 +45,19 @@ struct Arguments {
   std::optional<int64_t> calibration_count;
   std::optional<std::string> plan;
   std::optional<std::string> plan_output;
+  std::optional<InputRange> input_range;
+  bool bakes_preprocessing = false;
+
+  std::optional<std::string> scheme;
+  std::optional<RangeMethod> range_method;
+  std::optional<double> percentile;
+  bool equalizes = true;
+  bool compensates = true;
+  bool protects = true;
+  bool keeps_clipping = false;
+  std::vector<std::string> keep_float;
+  std::optional<double> min_sqnr_db;
+  std::optional<double> max_drop;
 
   std::optional<std::string> input;
   std::optional<std::string> instruction_set;

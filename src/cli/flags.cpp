@@ -1,101 +1,14 @@
 #include "cli/flags.hpp"
 
 #include "base/error.hpp"
-#include "cli/values.hpp"
+#include "cli/shared_flags.hpp"
 #include "onnx/versions.hpp"
 
 namespace edgewise::cli {
 namespace {
 
-using Count = Flag::Count;
-using Text = const std::string&;
-
-constexpr int64_t kMostThreads = 1024;
-constexpr int64_t kMostSamples = 1'000'000'000;
 constexpr double kLeastSeconds = 0.001;
 constexpr double kMostSeconds = 86'400;
-constexpr double kLeastCropFraction = 0.01;
-
-constexpr Flag required(Flag flag) {
-  flag.count = Count::kRequired;
-  return flag;
-}
-
-constexpr Flag output_flag(std::string_view value, std::string_view help) {
-  return {"-o", value, help, [](Text text, Arguments& to) { to.output = text; }, Count::kOptional, "--output"};
-}
-
-constexpr Flag input_flag(std::string_view help) {
-  return {"--input", "DATA", help, [](Text text, Arguments& to) { to.input = text; }};
-}
-
-constexpr Flag kJson = {"--json", "", "Print the report as JSON.", [](Text, Arguments& to) { to.json = true; }};
-
-constexpr Flag kThreads = {
-    "--threads", "N", "Threads to use. Default: one for each processor.",
-    [](Text text, Arguments& to) { to.threads = static_cast<int>(parse_integer(text, 1, kMostThreads)); }};
-
-constexpr Flag kIsa = {"--isa", "NAME",
-                       "The kernels: avx512-vnni, avx2, avx2-paired or portable. Default: the fastest here.",
-                       [](Text text, Arguments& to) { to.instruction_set = text; }};
-
-constexpr Flag kReference = {"--reference", "",
-                             "Run a model on the plain interpreter: slow, and independent of the compiler and kernels.",
-                             [](Text, Arguments& to) { to.reference = true; }};
-
-constexpr Flag kScores = {"--scores", "NAME",
-                          "The output that holds the class scores. Default: the first of the shape [batch, classes].",
-                          [](Text text, Arguments& to) { to.scores = text; }};
-
-constexpr Flag kTarget = {"--target", "T", "The device to compile for. Default: cpu.",
-                          [](Text text, Arguments& to) { to.target = text; }};
-
-FlagGroup shape_flags() {
-  return {"Shapes (once for each input; a model with one input needs no NAME=)",
-          {{"--shape", "NAME=1x3x224x224", "Fix an input's open sizes.",
-            [](Text text, Arguments& to) { add_named_shape(text, to.shapes.fixed); }, Count::kRepeatable},
-           {"--min-shape", "NAME=SHAPE", "The smallest shape to serve. Default: 1 for each open size.",
-            [](Text text, Arguments& to) { add_named_shape(text, to.shapes.min); }, Count::kRepeatable},
-           {"--opt-shape", "NAME=SHAPE", "The usual shape, for images, random data and reports.",
-            [](Text text, Arguments& to) { add_named_shape(text, to.shapes.opt); }, Count::kRepeatable},
-           {"--max-shape", "NAME=SHAPE", "The largest shape to serve. Default: no limit.",
-            [](Text text, Arguments& to) { add_named_shape(text, to.shapes.max); }, Count::kRepeatable}}};
-}
-
-FlagGroup image_flags() {
-  return {"Images (they become (pixel * scale - mean) / std; an engine keeps these as its defaults)",
-          {{"--mean", "A,B,C", "One value, or one for each channel in the model's order. Default: 0.",
-            [](Text text, Arguments& to) { to.images.mean = parse_floats(text); }},
-           {"--std", "A,B,C", "Likewise. Default: 1.",
-            [](Text text, Arguments& to) { to.images.deviation = parse_divisors(text); }},
-           {"--pixel-scale", "S", "Multiplies pixels of 0 to 255; a number or a fraction. Default: 1/255.",
-            [](Text text, Arguments& to) { to.images.pixel_scale = parse_scale(text); }},
-           {"--bgr", "", "The model takes blue, green, red.", [](Text, Arguments& to) { to.images.bgr = true; }},
-           {"--rgb", "", "The model takes red, green, blue. This is the default.",
-            [](Text, Arguments& to) {
-              if (to.images.bgr) fail_usage("it contradicts --bgr; keep one of them");
-              to.images.bgr = false;
-            }},
-           {"--resize", "MODE", "crop (cover the input and keep the centre), stretch or letterbox. Default: crop.",
-            [](Text text, Arguments& to) { to.images.resize = parse_resize_mode(text); }},
-           {"--crop-fraction", "F", "How much a crop keeps: 0.875 for \"resize to 256, crop 224\". Default: 1.",
-            [](Text text, Arguments& to) {
-              to.images.crop_fraction = static_cast<float>(parse_number(text, kLeastCropFraction, 1));
-            }}}};
-}
-
-FlagGroup calibration_flags() {
-  return {
-      "Calibration",
-      {{"--calib", "DATA", "Typical inputs, from which the int8 ranges are taken.",
-        [](Text text, Arguments& to) { to.calibration = text; }},
-       {"--calib-count", "N", "Use at most this many samples.",
-        [](Text text, Arguments& to) { to.calibration_count = parse_integer(text, 1, kMostSamples); }},
-       {"--plan-out", "FILE", "Save the ranges as JSON, to read, edit and use again.",
-        [](Text text, Arguments& to) { to.plan_output = text; }},
-       {"--plan", "FILE", "Use saved ranges in place of --calib.", [](Text text, Arguments& to) { to.plan = text; }},
-       kThreads}};
-}
 
 CommandSpec inspect_command() {
   return {Command::kInspect,
@@ -121,7 +34,9 @@ CommandSpec simplify_command() {
       "MODEL",
       "Write the same function in fewer, standard operators",
       "Input and output names stay, and so do open sizes that no flag fixes.",
-      {{"Options", {required(output_flag("OUT.onnx", "The model to write.")), opset, no_check}}, shape_flags()},
+      {{"Options", {required(output_flag("OUT.onnx", "The model to write.")), opset, no_check, kBake}},
+       image_flags(),
+       shape_flags()},
       {"simplify model.onnx -o simple.onnx", "simplify model.onnx --shape input=1x3x224x224 --opset 17 -o fixed.onnx"}};
 }
 
@@ -141,17 +56,31 @@ CommandSpec cut_command() {
 }
 
 CommandSpec quantize_command() {
-  return {Command::kQuantize,
-          "quantize",
+  return {
+      Command::kQuantize,
+      "quantize",
+      "MODEL",
+      "Write an int8 model in standard Q/DQ form",
+      "It needs --calib, --plan or --scheme. Other runtimes run the result, and compile takes it without calibration.",
+      {{"Options", {required(output_flag("OUT.onnx", "The model to write.")), kTarget, kBake}},
+       calibration_flags(),
+       precision_flags(),
+       method_flags(),
+       image_flags(),
+       shape_flags()},
+      {"quantize model.onnx --calib samples.npz -o int8.onnx",
+       "quantize model.onnx --calib photos/ --mean 0.5 --std 0.5 --plan-out plan.json -o int8.onnx",
+       "quantize uint8.onnx --scheme symmetric -o int8.onnx"}};
+}
+
+CommandSpec dequantize_command() {
+  return {Command::kDequantize,
+          "dequantize",
           "MODEL",
-          "Write an int8 model in standard Q/DQ form",
-          "It needs --calib or --plan. Other runtimes run the result, and compile takes it without calibration.",
-          {{"Options", {required(output_flag("OUT.onnx", "The model to write.")), kTarget}},
-           calibration_flags(),
-           image_flags(),
-           shape_flags()},
-          {"quantize model.onnx --calib samples.npz -o int8.onnx",
-           "quantize model.onnx --calib photos/ --mean 0.5 --std 0.5 --plan-out plan.json -o int8.onnx"}};
+          "Write a quantized model in float",
+          "It takes Q/DQ, QOperator and dynamic quantization, and restores each Relu and Clip that a range implied.",
+          {{"Options", {required(output_flag("OUT.onnx", "The model to write.")), kKeepClipping}}},
+          {"dequantize int8.onnx -o float.onnx"}};
 }
 
 CommandSpec compile_command() {
@@ -160,11 +89,14 @@ CommandSpec compile_command() {
           "MODEL",
           "Build an engine",
           "It is int8 with --calib or --plan, or where the model has Q/DQ nodes, and otherwise float.",
-          {{"Options", {required(output_flag("OUT.engine", "The engine to write.")), kTarget}},
+          {{"Options", {required(output_flag("OUT.engine", "The engine to write.")), kTarget, kBake}},
            calibration_flags(),
+           precision_flags(),
+           method_flags(),
            image_flags(),
            shape_flags()},
           {"compile resnet18.onnx --calib photos/ --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 -o resnet18.engine",
+           "compile detector.onnx --calib photos/ --min-sqnr 30 --bake-preprocessing -o detector.engine",
            "compile model.onnx --min-shape 1x3x224x224 --max-shape 8x3x224x224 -o model.engine"}};
 }
 
@@ -204,6 +136,23 @@ CommandSpec bench_command() {
           {"bench resnet18.engine --profile", "bench model.onnx --shape 8x3x224x224 --threads 4 --json"}};
 }
 
+CommandSpec compare_command() {
+  const Flag tolerance = {"--min-sqnr", "DB", "Exit with status 1 if an output falls below this. Default: 20.",
+                          [](Text text, Arguments& to) { to.min_sqnr_db = parse_number(text, -kMostDb, kMostDb); }};
+  return {
+      Command::kCompare,
+      "compare",
+      "A B",
+      "Show the error of B beside A, by output and by layer",
+      "Each is a model or an engine. A layer's local error is what it has when it reads the values of A.",
+      {{"Options",
+        {input_flag("What to run on. Only a model without inputs does without."), tolerance, kJson, kThreads, kIsa}},
+       image_flags(),
+       shape_flags()},
+      {"compare model.onnx model.engine --input photos/", "compare float.onnx int8.onnx --input samples.npz --json"},
+      true};
+}
+
 CommandSpec eval_command() {
   const Flag labels = {
       "--labels", "FILE",
@@ -231,21 +180,47 @@ CommandSpec operators_command() {
           {"operators --json"}};
 }
 
+void check_quantization(const Arguments& arguments) {
+  if (arguments.calibration && arguments.plan) fail_usage("--plan takes the place of --calib; keep one of them");
+  const std::vector<std::pair<std::string_view, bool>> for_calibration = {
+      {"--calib-count", arguments.calibration_count.has_value()},
+      {"--input-range", arguments.input_range.has_value()},
+      {"--ranges", arguments.range_method.has_value()},
+      {"--no-equalize", !arguments.equalizes},
+      {"--no-compensate", !arguments.compensates},
+      {"--no-protect", !arguments.protects},
+      {"--min-sqnr", arguments.min_sqnr_db.has_value()},
+      {"--max-drop", arguments.max_drop.has_value()}};
+  for (const auto& [flag, is_given] : for_calibration) {
+    if (is_given && !arguments.calibration) fail_usage("{} needs --calib DATA too", flag);
+  }
+  if (arguments.percentile && arguments.range_method != RangeMethod::kPercentile) {
+    fail_usage("--percentile needs --ranges percentile too");
+  }
+  if (arguments.scores && !arguments.labels) fail_usage("--scores needs --labels FILE too");
+  if (arguments.keeps_clipping && !arguments.scheme) fail_usage("--keep-clipping needs a --scheme to convert to");
+}
+
 }  // namespace
 
 std::span<const CommandSpec> commands() {
-  static const std::vector<CommandSpec> kCommands = {inspect_command(),  simplify_command(), cut_command(),
-                                                     quantize_command(), compile_command(),  run_command(),
-                                                     bench_command(),    eval_command(),     operators_command()};
+  static const std::vector<CommandSpec> kCommands = {inspect_command(),  simplify_command(),   cut_command(),
+                                                     quantize_command(), dequantize_command(), compile_command(),
+                                                     run_command(),      bench_command(),      compare_command(),
+                                                     eval_command(),     operators_command()};
   return kCommands;
 }
 
 void check_combination(const Arguments& arguments) {
-  if (arguments.command == Command::kQuantize && !arguments.calibration && !arguments.plan) {
-    fail_usage("quantize needs --calib DATA, or a saved --plan FILE; see 'edgewise quantize --help'");
+  if (arguments.command == Command::kQuantize && !arguments.calibration && !arguments.plan && !arguments.scheme) {
+    fail_usage(
+        "quantize needs --calib DATA, a saved --plan FILE, or a --scheme to convert to; see 'edgewise quantize "
+        "--help'");
   }
-  if (arguments.calibration && arguments.plan) fail_usage("--plan takes the place of --calib; keep one of them");
-  if (arguments.calibration_count && !arguments.calibration) fail_usage("--calib-count needs --calib DATA too");
+  if (arguments.command == Command::kQuantize || arguments.command == Command::kCompile) check_quantization(arguments);
+  if (arguments.command == Command::kSimplify && !arguments.images.empty() && !arguments.bakes_preprocessing) {
+    fail_usage("simplify uses the image flags only with --bake-preprocessing; add it, or leave them out");
+  }
   if (arguments.reference && arguments.instruction_set) {
     fail_usage("--reference uses no kernels, so --isa has nothing to choose; keep one of them");
   }

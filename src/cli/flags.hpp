@@ -39,6 +39,7 @@ struct CommandSpec {
   std::string_view details;
   std::vector<FlagGroup> groups;
   std::vector<std::string_view> examples;
+  bool takes_two_files = false;
 };
 
 std::span<const CommandSpec> commands();

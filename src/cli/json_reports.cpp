@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdlib>
 #include <limits>
 
@@ -25,6 +26,9 @@ Json floats_json(const std::vector<float>& numbers) {
   }
   return list;
 }
+
+/// JSON has no infinity, so an exact result has 999.
+Json db_json(const ErrorTally& error) { return std::clamp(error.sqnr_db(), -999.0, 999.0); }
 
 /// Null where there is no limit.
 Json extents_json(const Extents& extents) {
@@ -71,6 +75,7 @@ Json ranges_json(const std::map<std::string, ShapeRange>& ranges) {
 
 Json preprocessing_json(const Preprocessing& images) {
   Json json;
+  json["baked"] = images.is_baked;
   json["pixel_scale"] = as_typed(images.pixel_scale);
   json["mean"] = floats_json(images.mean);
   json["std"] = floats_json(images.deviation);
@@ -169,6 +174,33 @@ std::string as_json(const BenchReport& report) {
   json["memory"] = memory_json(report.memory);
   json["memory"]["peak_rss_bytes"] = report.peak_resident_bytes;
   json["layers"] = layers_json(report.layers, report.profiled_runs > 0);
+  return dump(json);
+}
+
+std::string as_json(const CompareReport& report) {
+  Json json;
+  json["samples"] = report.samples;
+  json["min_sqnr_db"] = report.min_sqnr_db;
+  json["passes"] = report.passes();
+  const LayerError* wrong = report.first_wrong_layer();
+  json["first_wrong_layer"] = wrong != nullptr ? Json(wrong->name) : Json();
+  json["outputs"] = Json::array();
+  for (const auto& [name, error] : report.outputs) {
+    json["outputs"].push_back({{"name", name},
+                               {"sqnr_db", db_json(error)},
+                               {"largest_error", error.largest_error},
+                               {"shapes_differ", error.shapes_differ}});
+  }
+  json["layers"] = Json::array();
+  for (const LayerError& layer : report.layers) {
+    json["layers"].push_back({{"name", layer.name},
+                              {"value", layer.value},
+                              {"op", layer.op},
+                              {"int8", layer.is_int8},
+                              {"depth", layer.depth},
+                              {"local_sqnr_db", layer.local ? db_json(*layer.local) : Json()},
+                              {"accumulated_sqnr_db", db_json(layer.accumulated)}});
+  }
   return dump(json);
 }
 

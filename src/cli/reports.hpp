@@ -3,6 +3,7 @@
 #include <string>
 
 #include "driver/bench.hpp"
+#include "driver/compare.hpp"
 #include "driver/convert.hpp"
 #include "driver/cut.hpp"
 #include "driver/eval.hpp"
@@ -18,12 +19,14 @@ std::string as_text(const InspectReport& report);
 std::string as_text(const ConversionReport& report);
 std::string as_text(const RunReport& report);
 std::string as_text(const BenchReport& report);
+std::string as_text(const CompareReport& report);
 std::string as_text(const EvalReport& report);
 std::string as_text(const CutReport& report);
 std::string as_text(const OperatorsReport& report);
 
 std::string as_json(const InspectReport& report);
 std::string as_json(const BenchReport& report);
+std::string as_json(const CompareReport& report);
 std::string as_json(const EvalReport& report);
 std::string as_json(const CutReport& report);
 std::string as_json(const OperatorsReport& report);

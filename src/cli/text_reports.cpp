@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include <fmt/core.h>
@@ -57,7 +58,7 @@ std::string format_preprocessing(const Preprocessing& images) {
   if (images.bgr) text += " --bgr";
   text += fmt::format(" --resize {}", resize_mode_name(images.resize));
   if (images.crop_fraction != defaults.crop_fraction) text += fmt::format(" --crop-fraction {}", images.crop_fraction);
-  return text;
+  return images.is_baked ? text + " --bake-preprocessing" : text;
 }
 
 std::string format_range(const ShapeRange& range) {
@@ -180,6 +181,30 @@ std::string format_check(const Equivalence& check) {
   return fmt::format("{}; rounding noise alone moves the original by {:.2g}", error, *check.sensitivity);
 }
 
+std::string format_db(double sqnr_db) {
+  return std::isinf(sqnr_db) && sqnr_db > 0 ? "exact" : fmt::format("{:.1f} dB", sqnr_db);
+}
+
+std::string format_accuracy(const MeasuredAccuracy& accuracy) {
+  const std::string top1 =
+      accuracy.top1_drop ? fmt::format(", and top-1 falls by {:.2f} points", *accuracy.top1_drop) : "";
+  return fmt::format("{} at the worst output, '{}'{}, on {}", format_db(accuracy.sqnr_db), accuracy.output, top1,
+                     count_of(accuracy.samples, "calibration sample"));
+}
+
+std::string format_verdict(const CompareReport& report) {
+  if (report.passes()) return fmt::format("Every output has {:g} dB or more.", report.min_sqnr_db);
+  const std::string failure = fmt::format("An output is below {:g} dB.", report.min_sqnr_db);
+  const LayerError* layer = report.first_wrong_layer();
+  if (layer == nullptr) return failure;
+  if (layer->local && !report.is_within_tolerance(*layer->local)) {
+    return fmt::format("{} The first layer that goes wrong is '{}', with {} of its own.", failure, layer->name,
+                       format_db(layer->local->sqnr_db()));
+  }
+  return fmt::format("{} The first layer that goes wrong is '{}', where the errors add up to {}.", failure, layer->name,
+                     format_db(layer->accumulated.sqnr_db()));
+}
+
 std::string format_part(const PartReport& part) {
   std::vector<std::string> operators;
   for (const std::string& name : by_frequency(part.file.operators)) {
@@ -258,6 +283,7 @@ std::string as_text(const ConversionReport& report) {
   }
   if (report.macs) facts.add({"MACs", format_macs(*report.macs)});
   facts.add({"Size", fmt::format("{} -> {}", format_bytes(before.bytes), format_bytes(after.bytes))});
+  if (report.accuracy) facts.add({"Accuracy", format_accuracy(*report.accuracy)});
   if (report.plan_path) facts.add({"Plan", *report.plan_path});
   if (report.check) facts.add({"Check", format_check(*report.check)});
   facts.add({"Time", fmt::format("{:.2f} s", report.seconds)});
@@ -303,6 +329,25 @@ std::string as_text(const BenchReport& report) {
   return fmt::format("Mean of {}\n{}\n{}\n{}", count_of(report.profiled_runs, "profiled run"),
                      profile_table(report.layers).to_string(), kernel_table(report.layers).to_string(),
                      facts.to_string());
+}
+
+std::string as_text(const CompareReport& report) {
+  Table layers("lllrr");
+  layers.add({"Layer", "Operator", "Precision", "Local", "Accumulated"});
+  for (const LayerError& layer : report.layers) {
+    layers.add({std::string(2 * static_cast<size_t>(layer.depth), ' ') + shorten(layer.name, kMostNameWidth), layer.op,
+                layer.is_int8 ? "int8" : "", layer.local ? format_db(layer.local->sqnr_db()) : "",
+                format_db(layer.accumulated.sqnr_db())});
+  }
+  Table outputs("lrrl");
+  outputs.add({"Output", "SQNR", "Largest error"});
+  for (const auto& [name, error] : report.outputs) {
+    outputs.add({name, format_db(error.sqnr_db()), fmt::format("{:.3g}", error.largest_error),
+                 error.shapes_differ ? "the shapes differ" : ""});
+  }
+  return fmt::format("SQNR over {}\n{}{}\n{}\n", count_of(report.samples, "sample"),
+                     report.layers.empty() ? "" : layers.to_string() + "\n", outputs.to_string(),
+                     printable(format_verdict(report)));
 }
 
 std::string as_text(const EvalReport& report) {

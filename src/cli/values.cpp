@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace edgewise::cli {
 namespace {
@@ -24,16 +25,6 @@ std::optional<Number> read_number(std::string_view text) {
   const std::from_chars_result result = std::from_chars(text.data(), end, number);
   if (result.ec != std::errc() || result.ptr != end || !std::isfinite(number)) return std::nullopt;
   return number;
-}
-
-std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> parts;
-  while (true) {
-    const size_t end = text.find_first_of(separators);
-    parts.push_back(text.substr(0, end));
-    if (end == std::string_view::npos) return parts;
-    text.remove_prefix(end + 1);
-  }
 }
 
 Extents parse_extents(std::string_view text) {
@@ -87,6 +78,18 @@ float parse_scale(std::string_view text) {
   const float scale = numerator && denominator && *denominator != 0 ? *numerator / *denominator : 0;
   if (scale <= 0 || !std::isfinite(scale)) fail_usage("give a number or a fraction above zero, such as 1 or 1/255");
   return scale;
+}
+
+InputRange parse_input_range(std::string_view text) {
+  const std::vector<float> ends = parse_floats(text);
+  if (ends.size() != 2 || ends[0] >= ends[1]) fail_usage("give the least and the greatest number, as in 0,255");
+  return {ends[0], ends[1]};
+}
+
+RangeMethod parse_range_method(std::string_view text) {
+  const auto* const found = std::ranges::find(kRangeMethodNames, text);
+  if (found == kRangeMethodNames.end()) fail_usage("give headroom, minmax, percentile, entropy or mse");
+  return static_cast<RangeMethod>(found - kRangeMethodNames.begin());
 }
 
 ResizeMode parse_resize_mode(std::string_view text) {

@@ -3,7 +3,9 @@
 #include <string_view>
 #include <vector>
 
+#include "data/dataset.hpp"
 #include "driver/shapes.hpp"
+#include "quant/range_selection.hpp"
 #include "tensor/preprocessing.hpp"
 
 // The values of flags. An error says what to give instead, and leaves naming the flag and the value to the caller.
@@ -21,6 +23,11 @@ std::vector<float> parse_divisors(std::string_view text);
 
 /// "0.5" or "1/255", above zero.
 float parse_scale(std::string_view text);
+
+/// "0,255", the lower first.
+InputRange parse_input_range(std::string_view text);
+
+RangeMethod parse_range_method(std::string_view text);
 
 ResizeMode parse_resize_mode(std::string_view text);
 std::string_view resize_mode_name(ResizeMode mode);

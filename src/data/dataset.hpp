@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,6 +12,11 @@
 #include "tensor/preprocessing.hpp"
 
 namespace edgewise {
+
+struct InputRange {
+  float low;
+  float high;
+};
 
 struct DatasetOptions {
   Preprocessing preprocessing;
@@ -22,6 +28,10 @@ struct DatasetOptions {
   std::map<std::string, Extents> preferred_shapes;
 
   int64_t random_samples = 1;
+  /// Makes `random` draw pictures, and not noise, for an input that holds an image.
+  bool random_pictures = false;
+  /// For the floats of `random`, in place of what the preprocessing implies.
+  std::optional<InputRange> input_range = std::nullopt;
 };
 
 /// The inputs of one or more runs of a model. Several threads may read it at once.

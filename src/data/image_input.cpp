@@ -160,7 +160,7 @@ Tensor ImageInput::tensor_of(Image image) const {
   const auto write = channel_writer(element_size);
   for (size_t start = 0; start < draft.bytes().size(); start += image_size) {
     for (int64_t channel = 0; channel < channels; ++channel) {
-      const int64_t colour = preprocessing_.bgr ? channels - 1 - channel : channel;
+      const int64_t colour = preprocessing_.bgr && !preprocessing_.is_baked ? channels - 1 - channel : channel;
       const std::byte* levels = levels_.bytes().data() + channel * kLevels * element_size;
       write(image, image.channels == 1 ? 0 : colour, levels, &draft.bytes()[start + channel * channel_offset], step);
     }

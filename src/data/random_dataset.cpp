@@ -4,6 +4,7 @@
 #include "base/random.hpp"
 #include "data/image_input.hpp"
 #include "data/sources.hpp"
+#include "data/synthetic_image.hpp"
 
 namespace edgewise {
 namespace {
@@ -54,11 +55,11 @@ struct Recipe {
   std::vector<float> highest = {1};
   int64_t channel_stride = 1;
   int64_t highest_integer = 1;  // 0 and 1 are valid as masks, and as indices into any table
+  std::optional<ImageLayout> picture;
 };
 
 /// Takes each channel's range from what the preprocessing makes of a black and a white pixel.
 void use_pixel_range(ImageLayout layout, const Preprocessing& preprocessing, Recipe& recipe) {
-  if (!layout.channels_last) recipe.channel_stride = count_elements(std::span(recipe.extents).last(2));
   layout.batch.reset();
   layout.height = layout.width = 1;
   const ImageInput pixel(recipe.dtype, layout, preprocessing);
@@ -76,20 +77,42 @@ Recipe choose_recipe(const Port& input, const SymbolSizes& symbols, const Datase
   if (input.type.dtype != DType::kUnknown) recipe.dtype = input.type.dtype;
   recipe.extents = choose_extents(*shape, symbols);
 
+  if (options.input_range) {
+    recipe.lowest = {options.input_range->low};
+    recipe.highest = {options.input_range->high};
+  }
   // [1, 128, 768] would pass for a grey image, so without a batch axis only colour counts.
   const std::optional<ImageLayout> layout = ImageLayout::of(shape_of(recipe.extents));
   if (!layout || (!layout->batch && layout->channels == 1)) return recipe;
   if (recipe.dtype == DType::kUint8) recipe.highest_integer = 255;
+  if (!layout->channels_last) recipe.channel_stride = count_elements(std::span(recipe.extents).last(2));
+  constexpr int64_t kLeastPictureSide = 8;
+  const bool is_picture = (is_float(recipe.dtype) || recipe.dtype == DType::kUint8) &&
+                          std::min(layout->height.value(), layout->width.value()) >= kLeastPictureSide;
+  if (options.random_pictures && is_picture) recipe.picture = layout;
   const Preprocessing& preprocessing = options.preprocessing;
   const int64_t given_channels = std::max(std::ssize(preprocessing.mean), std::ssize(preprocessing.deviation));
   const bool is_meant = is_only_input || given_channels <= layout->channels;
-  if (is_float(recipe.dtype) && preprocessing != Preprocessing() && is_meant) {
+  if (is_float(recipe.dtype) && preprocessing != Preprocessing() && is_meant && !options.input_range) {
     use_pixel_range(*layout, preprocessing, recipe);
   }
   return recipe;
 }
 
+Tensor draw_picture(const Recipe& recipe, Random& random) {
+  const ImageLayout& layout = *recipe.picture;
+  const Image image = draw_synthetic_image(layout.width.value(), layout.height.value(), random);
+  if (recipe.dtype == DType::kUint8) return ImageInput(recipe.dtype, layout, {}).tensor_of(image);
+  std::vector<float> values = ImageInput(DType::kFloat32, layout, {}).tensor_of(image).to_floats();
+  for (size_t i = 0; i < values.size(); ++i) {
+    const size_t channel = i / recipe.channel_stride % recipe.lowest.size();
+    values[i] = recipe.lowest[channel] + values[i] * (recipe.highest[channel] - recipe.lowest[channel]);
+  }
+  return Tensor::of(recipe.extents, values).cast(recipe.dtype);
+}
+
 Tensor draw(const Recipe& recipe, Random& random) {
+  if (recipe.picture) return draw_picture(recipe, random);
   TensorDraft draft(DType::kFloat32, recipe.extents);
   const std::span<float> values = draft.values<float>();
   const bool wants_floats = is_float(recipe.dtype);

@@ -9,6 +9,7 @@
 #include "driver/shapes.hpp"
 #include "ops/inference.hpp"
 #include "ops/layers/layer.hpp"
+#include "quant/placement.hpp"
 #include "quant/qdq.hpp"
 #include "runtime/context.hpp"
 
@@ -22,12 +23,15 @@ std::string quoted_source(const Provenance& sources, const Op& op) {
 }
 
 /// Empty for a node that runs in int8.
-std::string_view why_in_float(const Node& node, const Target& target) {
+std::string_view why_in_float(const Node& node, const Target& target, bool was_calibrated) {
   if (const Constraint* constraint = target.broken_constraint(node)) return constraint->sentence;
   const bool has_coded_weights = inherited_grid(node.input(1)) || coded_weights(node);
   if (!has_coded_weights && node.constant_input(1) == nullptr)
     return "the second factor is computed, or not in 8 bits by output channel";
-  if (!inherited_grid(node.input(0))) return "the input has no range, which --calib would give it";
+  if (!inherited_grid(node.input(0))) {
+    return was_calibrated ? "no calibration sample took that branch"
+                          : "the input has no range, which --calib would give it";
+  }
   return has_coded_weights ? "" : "the weights are not a finite matrix";
 }
 
@@ -83,16 +87,24 @@ Work work_of(const Program& program, const std::vector<Fact>& facts, const Symbo
 
 }  // namespace
 
-void report_float_layers(const Graph& graph, const Target& target, Listener& listener) {
+void report_float_layers(const Graph& graph, const Target& target, const FloatLayers& chosen, bool was_calibrated,
+                         Listener& listener) {
   NamesByReason layers;
   for_each_node(graph, [&](const Node& node) {
     if (node.op().traits().quant_role != QuantRole::kWeighted) return;
-    const std::string_view reason = why_in_float(node, target);
-    if (!reason.empty()) layers[reason].push_back(quoted_source(node.sources(), node.op()));
+    const auto choice = chosen.find(layer_name(node));
+    const std::string_view reason =
+        choice != chosen.end() ? choice->second : why_in_float(node, target, was_calibrated);
+    const std::string name = quoted_source(node.sources(), node.op());
+    // One of the user's nodes may have become several in a row.
+    if (!reason.empty() && (layers[reason].empty() || layers[reason].back() != name)) layers[reason].push_back(name);
   });
   for (const auto& [reason, names] : layers) {
+    // The user may want to keep or overrule a choice, and needs every name for that.
+    const bool is_chosen =
+        std::ranges::any_of(chosen, [why = reason](const auto& layer) { return layer.second == why; });
     listener.notice(fmt::format("{} left in float, because {}: {}.", count_of(std::ssize(names), "layer"), reason,
-                                join_some(names)));
+                                is_chosen ? join(names) : join_some(names)));
   }
 }
 

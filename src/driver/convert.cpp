@@ -2,11 +2,13 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "base/text.hpp"
 #include "data/image_input.hpp"
 #include "driver/files.hpp"
 #include "driver/inspect.hpp"
 #include "driver/stopwatch.hpp"
 #include "engine/file.hpp"
+#include "rewrite/simplify.hpp"
 
 namespace edgewise {
 namespace {
@@ -42,11 +44,14 @@ void check_preprocessing(const Graph& graph, const Preprocessing& preprocessing)
 /// All that quantizing and compiling share before their work: it checks the outputs, and reads the plan and the model.
 Model begin(const CompilePaths& paths, CompileOptions& options, FileSummary& summary, Listener& listener) {
   const std::string calibration = options.calibration.value_or("");
-  check_output("-o", paths.output, {paths.model, calibration, paths.plan.value_or("")});
+  check_output("-o", paths.output, {paths.model, calibration, paths.plan.value_or(""), options.goal.labels});
   if (paths.plan) options.plan = load_plan(*paths.plan);
   if (paths.plan_output) {
     if (!options.calibration && !options.plan) fail_usage("--plan-out has nothing to write; give --calib DATA too");
-    check_output("--plan-out", *paths.plan_output, {paths.model, calibration, paths.output});
+    for (const std::string& path : {*paths.plan_output, moments_path_for(*paths.plan_output)}) {
+      if (!path.empty())
+        check_output("--plan-out", path, {paths.model, calibration, paths.output, options.goal.labels});
+    }
   }
   Model model = read_model(paths.model, summary, listener);
   const std::vector<std::string> weights(model.info.data_files.begin(), model.info.data_files.end());
@@ -57,7 +62,7 @@ Model begin(const CompilePaths& paths, CompileOptions& options, FileSummary& sum
 }
 
 void write_plan(const CompilePaths& paths, const std::optional<Plan>& plan, ConversionReport& report) {
-  if (paths.plan_output) write_file(*paths.plan_output, to_json(plan.value_or(Plan())));
+  if (paths.plan_output) save_plan(plan.value_or(Plan()), *paths.plan_output);
   report.plan_path = paths.plan_output;
 }
 
@@ -80,6 +85,7 @@ ConversionReport quantize_file(const CompilePaths& paths, CompileOptions options
   report.after = summarize_model(paths.output, save_onnx(result.model, paths.output));
   write_plan(paths, result.plan, report);
   report.macs = result.macs;
+  report.accuracy = result.accuracy;
   report.seconds = stopwatch.seconds();
   return report;
 }
@@ -92,6 +98,33 @@ ConversionReport compile_file(const CompilePaths& paths, CompileOptions options,
   report.after = write_engine(result.engine, paths.output, listener);
   write_plan(paths, result.plan, report);
   report.macs = result.engine.macs;
+  report.accuracy = result.accuracy;
+  report.seconds = stopwatch.seconds();
+  return report;
+}
+
+ConversionReport dequantize_file(const std::string& model, const std::string& output, Clipping clipping,
+                                 Listener& listener) {
+  const Stopwatch stopwatch;
+  ConversionReport report;
+  check_output("-o", output, {model});
+  Model restored = read_model(model, report.before, listener);
+  check_output("-o", output, {restored.info.data_files.begin(), restored.info.data_files.end()});
+  if (find_quantized_nodes(restored.graph).empty())
+    listener.notice("The model holds nothing quantized; it is only simplified.");
+  listener.progress("Simplifying", 0, 0);
+  restore_floats(restored.graph, clipping);
+  simplify(restored.graph);
+  std::vector<std::string> left;
+  for (const Node* node : find_quantized_nodes(restored.graph)) {
+    left.push_back(node->describe());
+  }
+  if (!left.empty()) {
+    listener.notice(fmt::format("Codes remain where the model takes them, gives them, or computes with them: {}.",
+                                join_some(left)));
+  }
+  listener.progress("Writing", 0, 0);
+  report.after = summarize_model(output, save_onnx(restored, output));
   report.seconds = stopwatch.seconds();
   return report;
 }

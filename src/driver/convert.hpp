@@ -24,6 +24,7 @@ struct ConversionReport {
   std::optional<MacCounts> macs;  // where anything may have been quantized
   std::optional<std::string> plan_path;
   std::optional<Equivalence> check;  // of a simplified model
+  std::optional<MeasuredAccuracy> accuracy;
   double seconds = 0;
 };
 
@@ -40,5 +41,9 @@ struct CompilePaths {
 
 ConversionReport quantize_file(const CompilePaths& paths, CompileOptions options, Listener& listener);
 ConversionReport compile_file(const CompilePaths& paths, CompileOptions options, Listener& listener);
+
+/// Writes a quantized model of any dialect in float. The listener hears of any node that has to keep its codes.
+ConversionReport dequantize_file(const std::string& model, const std::string& output, Clipping clipping,
+                                 Listener& listener);
 
 }  // namespace edgewise

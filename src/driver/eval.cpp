@@ -39,6 +39,14 @@ void check_labels(const std::vector<int64_t>& labels, const Dataset& rows, const
 
 }  // namespace
 
+std::vector<int64_t> read_row_labels(const std::string& path, const Dataset& data, const ClassScores& first) {
+  if (first.rows == 0) fail("the output '{}' holds no scores for '{}'", first.output, data.name(0));
+  const LabelledRows rows(data, data.holds_images() ? 1 : first.rows);
+  std::vector<int64_t> labels = read_labels(path, rows);
+  check_labels(labels, rows, first, path);
+  return labels;
+}
+
 EvalReport evaluate_accuracy(Runner& runner, const EvalOptions& options) {
   const std::unique_ptr<Dataset> data = runner.open_data(options.input, Runner::Batches::kSplit);
   const auto scores_of = [&](int64_t index) {
@@ -47,11 +55,8 @@ EvalReport evaluate_accuracy(Runner& runner, const EvalOptions& options) {
 
   // The first run shows the number of classes, so that every label is checked before the long part.
   const ClassScores first = scores_of(0);
-  if (first.rows == 0) fail("the output '{}' holds no scores for '{}'", first.output, data->name(0));
-  const int64_t rows_per_run = data->holds_images() ? 1 : first.rows;
-  const LabelledRows rows(*data, rows_per_run);
-  const std::vector<int64_t> labels = read_labels(options.labels, rows);
-  check_labels(labels, rows, first, options.labels);
+  const std::vector<int64_t> labels = read_row_labels(options.labels, *data, first);
+  const int64_t rows_per_run = std::ssize(labels) / data->size();
 
   EvalReport report;
   for (int64_t index = 0; index < data->size(); ++index) {

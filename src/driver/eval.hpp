@@ -3,6 +3,7 @@
 #include <string>
 
 #include "driver/runner.hpp"
+#include "driver/scores.hpp"
 
 namespace edgewise {
 
@@ -20,6 +21,10 @@ struct EvalReport {
   double top1() const { return static_cast<double>(top1_hits) / static_cast<double>(samples); }
   double top5() const { return static_cast<double>(top5_hits) / static_cast<double>(samples); }
 };
+
+/// The label of each row of scores that counts: one for each image, or else for each row of a run. `first` is what the
+/// model gives for some sample, and each label must be one of its classes.
+std::vector<int64_t> read_row_labels(const std::string& path, const Dataset& data, const ClassScores& first);
 
 /// A classifier's accuracy. A label that only ties for its place is a miss.
 EvalReport evaluate_accuracy(Runner& runner, const EvalOptions& options);

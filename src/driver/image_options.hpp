@@ -24,7 +24,8 @@ struct ImageOptions {
             .deviation = deviation.value_or(base.deviation),
             .bgr = bgr.value_or(base.bgr),
             .resize = resize.value_or(base.resize),
-            .crop_fraction = crop_fraction.value_or(base.crop_fraction)};
+            .crop_fraction = crop_fraction.value_or(base.crop_fraction),
+            .is_baked = base.is_baked};
   }
 };
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "driver/baking.hpp"
 #include "driver/compile.hpp"
 #include "driver/files.hpp"
 #include "ir/interpreter.hpp"
@@ -48,11 +49,17 @@ Runner::Runner(std::string path, const RunnerOptions& options, Listener& listene
   }
   Model& model = std::get<Model>(file.content);
   if (options.reference) {
+    stored_preprocessing_.is_baked = is_baked(model.info);
     use_interpreter(std::move(model.graph), options.shapes);
     return;
   }
   const CompileOptions as_written{.shapes = options.shapes, .threads = options.threads, .as_written = true};
   use_engine(compile(std::move(model), as_written, listener).engine, {}, options);
+}
+
+Runner::Runner(std::string path, Engine engine, const RunnerOptions& options, Listener& listener)
+    : path_(std::move(path)), listener_(listener), images_(options.images) {
+  use_engine(std::move(engine), options.shapes, options);
 }
 
 void Runner::use_interpreter(Graph graph, const ShapeOptions& shapes) {

@@ -35,6 +35,9 @@ class Runner {
   /// The listener must outlive it.
   Runner(std::string path, const RunnerOptions& options, Listener& listener);
 
+  /// For an engine that is in memory already. `path` is for messages.
+  Runner(std::string path, Engine engine, const RunnerOptions& options, Listener& listener);
+
   const std::string& path() const { return path_; }
   const std::vector<Port>& inputs() const { return inputs_.ports; }
   const std::vector<Port>& outputs() const { return outputs_; }

@@ -9,6 +9,7 @@
 #include "ir/patch.hpp"
 #include "ops/control/if.hpp"
 #include "ops/inference.hpp"
+#include "quant/placement.hpp"
 
 namespace edgewise {
 namespace {
@@ -304,6 +305,23 @@ int64_t count_graph_macs(const Graph& graph, const std::vector<Type>& inputs) {
     // A default `opt` may be a size that some node refuses. That must not stop a model which runs at other sizes.
     return estimate_graph_macs(graph, inputs);
   }
+}
+
+std::map<std::string, int64_t> count_layer_macs(const Graph& graph, const std::vector<Type>& inputs) {
+  std::map<std::string, int64_t> layers;
+  const SymbolSizes sizes = bind_symbols(graph.input_ports(), inputs);
+  const auto count = [&](const Node& node) {
+    if (node.op().traits().quant_role != QuantRole::kWeighted) return;
+    int64_t& macs = layers[layer_name(node)];
+    macs = checked_add(macs, macs_of(node, sizes));
+  };
+  try {
+    for_each_node(with_input_types(graph, inputs), count);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kBadInput) throw;
+    for_each_node(graph, count);
+  }
+  return layers;
 }
 
 }  // namespace edgewise

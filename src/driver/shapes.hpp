@@ -37,7 +37,10 @@ int64_t count_at(const Dim& count, const SymbolSizes& sizes);
 /// The multiply-accumulates of one run with inputs of these types. Of an If, the heavier branch counts.
 int64_t count_graph_macs(const Graph& graph, const std::vector<Type>& inputs);
 
-/// The same without copying the graph. It misses layers whose sizes are no expressions of the inputs' sizes.
+/// Those of each weighted node, by the name of the user's node.
+std::map<std::string, int64_t> count_layer_macs(const Graph& graph, const std::vector<Type>& inputs);
+
+/// The total without copying the graph. It misses layers whose sizes are no expressions of the inputs' sizes.
 int64_t estimate_graph_macs(const Graph& graph, const std::vector<Type>& inputs);
 
 }  // namespace edgewise

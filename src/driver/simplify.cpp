@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "driver/baking.hpp"
 #include "driver/files.hpp"
 #include "driver/inspect.hpp"
 #include "driver/staged_model.hpp"
@@ -43,7 +44,7 @@ class Simplifier {
   ConversionReport run() {
     stage(Effort::kAllRules);
     const bool lowers_opset = options_.opset && options_.opset < report_.before.opset;
-    if (has_grown() && !lowers_opset) shrink();
+    if (has_grown() && !lowers_opset && !options_.baked) shrink();
     if (options_.check) check();
     staged_.publish();
     return report_;
@@ -53,11 +54,16 @@ class Simplifier {
   int64_t nodes() const { return count_nodes(report_.after.operators); }
   bool has_grown() const { return nodes() > count_nodes(report_.before.operators); }
 
+  void prepare(Model& model) const {
+    std::map<std::string, ShapeRange> ranges = apply_shapes(model.graph, options_.shapes);
+    if (options_.baked) bake_preprocessing(model, *options_.baked, ranges);
+  }
+
   void stage(Effort effort) {
     listener_.progress("Simplifying", 0, 0);
     Model model = source_.load();
     report_.before = summarize_model(source_.path(), source_.bytes(), model);
-    apply_shapes(model.graph, options_.shapes);
+    prepare(model);
     if (effort == Effort::kAllRules) simplify(model.graph);
     if (effort == Effort::kCleanup) rewrite(model.graph, cleanup_rules());
     listener_.progress("Writing", 0, 0);
@@ -96,9 +102,13 @@ class Simplifier {
 
   void check() {
     listener_.progress("Checking", 0, 0);
-    const auto load_original = [&] { return source_.load().graph; };
+    const auto load_original = [&] {
+      Model model = source_.load();
+      if (options_.baked) prepare(model);
+      return std::move(model.graph);
+    };
     const auto load_written = [&] { return load_onnx(staged_.path(), UnknownOperators::kKeep).graph; };
-    report_.check = check_equivalence(load_original, load_written, options_.shapes);
+    report_.check = check_equivalence(load_original, load_written, options_.baked ? ShapeOptions() : options_.shapes);
     if (report_.check->verdict != Equivalence::Verdict::kDifferent) return;
     fail_internal(
         "'{}' is not written, because the simplified model differs from '{}': {}; --no-check writes it anyway",

@@ -18,14 +18,15 @@ enum EngineTag : uint32_t {
   kDeviceMacs,
 };
 enum ProgramTag : uint32_t { kBuffer = 1, kStep, kProgramInputs, kProgramOutput };
-enum BufferTag : uint32_t { kBufferName = 1, kInputType, kConstant };
+enum BufferTag : uint32_t { kBufferName = 1, kInputType, kConstant, kMeaning };
+enum MeaningTag : uint32_t { kValue = 1, kPermutation, kFactors, kScale, kZeroPoint };
 enum TypeTag : uint32_t { kTypeDType = 1, kHasRank, kDim, kIsSequence, kIsOptional };
 enum TensorTag : uint32_t { kTensorDType = 1, kExtents, kOffset };
 enum StepTag : uint32_t { kOperator = 1, kField, kStepInputs, kStepOutputs, kBody, kSource };
 enum FieldTag : uint32_t { kFieldName = 1, kInteger, kFloat, kString, kIntegers, kFloats, kTensor, kStrings };
 enum OutputTag : uint32_t { kOutputName = 1, kOutputBuffer };
 enum RangeTag : uint32_t { kRangeInput = 1, kMin, kOpt, kMax };
-enum PreprocessingTag : uint32_t { kPixelScale = 1, kMean, kDeviation, kBgr, kResize, kCropFraction };
+enum PreprocessingTag : uint32_t { kPixelScale = 1, kMean, kDeviation, kBgr, kResize, kCropFraction, kIsBaked };
 
 struct Sections {
   std::string metadata;

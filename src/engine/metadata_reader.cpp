@@ -121,7 +121,8 @@ Preprocessing read_preprocessing(const Message& message) {
           .deviation = message.numbers(kDeviation),
           .bgr = message.integer(kBgr) != 0,
           .resize = static_cast<ResizeMode>(resize),
-          .crop_fraction = message.number(kCropFraction)};
+          .crop_fraction = message.number(kCropFraction),
+          .is_baked = message.integer(kIsBaked) != 0};
 }
 
 class ProgramReader {
@@ -135,6 +136,7 @@ class ProgramReader {
       const Message entry(bytes);
       Buffer buffer{entry.text(kBufferName), read_type(entry.message(kInputType))};
       if (entry.has(kConstant)) buffer.constant = read_tensor(entry.message(kConstant));
+      if (entry.has(kMeaning)) buffer.meaning = read_meaning(entry.message(kMeaning));
       program.buffers.push_back(std::move(buffer));
     }
     for (const std::string_view bytes : message.all(kStep)) {
@@ -157,6 +159,14 @@ class ProgramReader {
     const size_t available = weights_.bytes.size();
     if (offset > available || size > available - offset) fail("a tensor lies outside the weights");
     return {dtype, extents, {weights_.bytes.subspan(offset, size), weights_.owner}};
+  }
+
+  SharedMeaning read_meaning(const Message& message) const {
+    Meaning meaning{message.text(kValue), message.integers(kPermutation), std::nullopt, message.number(kScale),
+                    message.integer(kZeroPoint)};
+    if (meaning.zero_point < -128 || meaning.zero_point > 255) fail("'{}' has no 8-bit zero point", meaning.value);
+    if (message.has(kFactors)) meaning.factors = read_tensor(message.message(kFactors));
+    return std::make_shared<Meaning>(std::move(meaning));
   }
 
   FieldValue read_field_value(const Message& message) const {

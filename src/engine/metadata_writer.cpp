@@ -61,7 +61,8 @@ Message write_preprocessing(const Preprocessing& preprocessing) {
       .numbers(kDeviation, preprocessing.deviation)
       .integer(kBgr, preprocessing.bgr ? 1 : 0)
       .integer(kResize, static_cast<int64_t>(preprocessing.resize))
-      .number(kCropFraction, preprocessing.crop_fraction);
+      .number(kCropFraction, preprocessing.crop_fraction)
+      .integer(kIsBaked, preprocessing.is_baked ? 1 : 0);
 }
 
 std::vector<int64_t> widened(const std::vector<BufferId>& ids) { return {ids.begin(), ids.end()}; }
@@ -100,6 +101,13 @@ class Writer {
         .integer(kTensorDType, static_cast<int64_t>(tensor.dtype()))
         .integers(kExtents, tensor.extents())
         .integer(kOffset, store(tensor));
+  }
+
+  Message write_meaning(const Meaning& meaning) {
+    Message message;
+    message.text(kValue, meaning.value).integers(kPermutation, meaning.permutation);
+    if (meaning.factors) message.message(kFactors, write_tensor(*meaning.factors));
+    return message.number(kScale, meaning.scale).integer(kZeroPoint, meaning.zero_point);
   }
 
   Message write_field(const Field& field) {
@@ -143,6 +151,7 @@ class Writer {
       Message entry;
       entry.text(kBufferName, buffer.name);
       if (buffer.constant) entry.message(kConstant, write_tensor(*buffer.constant));
+      if (buffer.meaning) entry.message(kMeaning, write_meaning(*buffer.meaning));
       // The loader infers all other types, so that it has none to trust.
       const bool is_input = std::find(program.inputs.begin(), program.inputs.end(), id) != program.inputs.end();
       if (is_input) entry.message(kInputType, write_type(buffer.type));

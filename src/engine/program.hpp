@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ops/body.hpp"
+#include "ops/meaning.hpp"
 #include "ops/op.hpp"
 #include "ops/provenance.hpp"
 
@@ -22,6 +23,7 @@ struct Buffer {
   /// Its sizes may be expressions of the inputs' sizes, or unknown until its step has run.
   Type type;
   std::optional<Tensor> constant = std::nullopt;
+  SharedMeaning meaning = nullptr;
 };
 
 struct Program;

@@ -96,6 +96,7 @@ Graph Graph::clone() const {
   std::vector<Value*> inputs;
   for (const Value* input : inputs_) {
     inputs.push_back(patch.add_input(input->name(), input->fact()));
+    patch.set_meaning(inputs.back(), input->meaning());
   }
   const std::vector<Value*> outputs = patch.add_copy_of(*this, inputs);
   for (size_t i = 0; i < outputs.size(); ++i) {

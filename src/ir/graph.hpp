@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "ops/meaning.hpp"
 #include "ops/op.hpp"
 #include "ops/provenance.hpp"
 
@@ -27,6 +28,9 @@ class Value : public Operand {
   /// May be empty, and need not be unique. A value that replaces another inherits its name.
   const std::string& name() const { return name_; }
 
+  /// Null unless `note_meanings` has run. It is inherited as the name is.
+  const SharedMeaning& meaning() const { return meaning_; }
+
   /// Null for an input or a constant.
   Node* producer() const { return producer_; }
 
@@ -47,6 +51,7 @@ class Value : public Operand {
 
   size_t id_ = 0;
   std::string name_;
+  SharedMeaning meaning_;
   Node* producer_ = nullptr;
   bool is_input_ = false;
   std::vector<Use> uses_;

@@ -27,4 +27,14 @@ void name_values(Graph& graph) {
   });
 }
 
+void note_meanings(Graph& graph) {
+  for_each_graph(graph, [](Graph& part) {
+    Patch patch(part);
+    for (Value* value : computed_values(part)) {
+      if (!value->name().empty()) patch.set_meaning(value, std::make_shared<Meaning>(Meaning{value->name()}));
+    }
+    patch.commit();
+  });
+}
+
 }  // namespace edgewise

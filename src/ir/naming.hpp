@@ -12,4 +12,7 @@ std::vector<Value*> computed_values(const Graph& graph);
 /// Gives every computed value, in bodies too, a name that no other has. Names that are unique already stay.
 void name_values(Graph& graph);
 
+/// Lets each named value mean itself. Rewrites then carry that to whatever comes to stand for it.
+void note_meanings(Graph& graph);
+
 }  // namespace edgewise

@@ -97,6 +97,7 @@ std::vector<Value*> Patch::add_copy_of(const Graph& source, const std::vector<Va
     const Node* copy = add_copy_of(*node, copies_of(node->inputs_));
     for (size_t i = 0; i < node->outputs_.size(); ++i) {
       copy->outputs_[i]->name_ = node->outputs_[i]->name_;
+      copy->outputs_[i]->meaning_ = node->outputs_[i]->meaning_;
       copies[node->outputs_[i]->id_] = copy->outputs_[i];
     }
   }
@@ -131,6 +132,8 @@ void Patch::redirect(Use use, Value* new_value) {
 }
 
 void Patch::rename(Value* value, std::string name) { names_.emplace_back(value, std::move(name)); }
+
+void Patch::set_meaning(Value* value, SharedMeaning meaning) { meanings_.emplace_back(value, std::move(meaning)); }
 
 Value* Patch::add_input(std::string name, Fact fact) {
   Value* value = new_value();
@@ -201,6 +204,7 @@ void Patch::apply_replacement(Value* old_value, Value* new_value, size_t first_n
   if (new_value->name_.empty() && old_value->uses_.empty() && !old_value->is_input_) {
     new_value->name_ = old_value->name_;
   }
+  if (new_value->meaning_ == nullptr) new_value->meaning_ = old_value->meaning_;
 }
 
 Provenance Patch::remove_dead(std::vector<size_t>& touched) {
@@ -241,6 +245,9 @@ std::vector<size_t> Patch::commit() {
   for (auto& [value, name] : names_) {
     value->name_ = std::move(name);
   }
+  for (auto& [value, meaning] : meanings_) {
+    value->meaning_ = std::move(meaning);
+  }
   for (const auto& [use, value] : redirections_) {
     unlink(use);
     link(use, value);
@@ -266,6 +273,7 @@ std::vector<size_t> Patch::commit() {
   replacements_.clear();
   redirections_.clear();
   names_.clear();
+  meanings_.clear();
   outputs_.clear();
   input_facts_.clear();
   return touched;

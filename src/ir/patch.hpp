@@ -54,6 +54,7 @@ class Patch : public Builder {
   void redirect(Use use, Value* new_value);
 
   void rename(Value* value, std::string name);
+  void set_meaning(Value* value, SharedMeaning meaning);
   Value* add_input(std::string name, Fact fact);
   void add_output(std::string name, Value* value);
 
@@ -79,6 +80,7 @@ class Patch : public Builder {
   std::vector<std::pair<Value*, Value*>> replacements_;
   std::vector<std::pair<Use, Value*>> redirections_;
   std::vector<std::pair<Value*, std::string>> names_;
+  std::vector<std::pair<Value*, SharedMeaning>> meanings_;
   std::vector<std::pair<std::string, Value*>> outputs_;
   std::vector<std::pair<Value*, Fact>> input_facts_;
   std::vector<size_t> maybe_dead_;  // ids of values that lost a reader, or never had one

@@ -95,7 +95,7 @@ struct WinogradOutputJob {
   std::byte* lower;
 };
 
-/// The end of every layer: `activate(source * scale + bias + residual * residual_scale)`, stored as floats, or
+/// The end of every layer: `activate(source * scale + bias + residual * residual_scale) * factor`, stored as floats, or
 /// multiplied by `output_multiplier` and rounded to codes. The output overlaps no input.
 struct FinishJob {
   int64_t rows = 0;
@@ -109,7 +109,9 @@ struct FinishJob {
   int64_t residual_stride = 0;
   Format residual_format;
   float residual_scale = 1;
+  const float* residual_scales = nullptr;  // optional: for each column, in place of the one
   Activation activation;
+  const float* factors = nullptr;  // optional: for each column
   std::byte* output = nullptr;
   int64_t output_stride = 0;
   Format output_format;

@@ -25,11 +25,14 @@ const std::string* captured_name(const Value& value) {
   return nullptr;
 }
 
+bool is_weighted(const Node& node) { return node.op().traits().quant_role == QuantRole::kWeighted; }
+
 }  // namespace
 
 ExportNames::ExportNames(const Graph& main_graph) {
   for_each_node(main_graph, [&](const Node& node) {
     if (!is_boundary(node)) layer_names_.insert(node.sources().name_or(""));
+    if (is_weighted(node)) weighted_names_.insert(node.sources().name_or(""));
     const auto* opaque = node.as<ops::Opaque>();
     if (opaque == nullptr) return;
     nodes_.reserve(opaque->node_name);
@@ -61,8 +64,10 @@ std::string ExportNames::claim_for_node(const Node& node, const std::string& op_
     return is_free ? opaque->node_name : nodes_.claim(opaque->node_name);
   }
   std::string name(node.sources().name_or(op_type));
-  // The Q/DQ nodes that were put around a layer come from it too, but its name is its own.
-  if (is_boundary(node) && layer_names_.contains(name)) name += "_" + op_type;
+  // The Q/DQ nodes, casts and factors that were put around a layer come from it too, but its name is its own.
+  const bool yields =
+      is_boundary(node) ? layer_names_.contains(name) : !is_weighted(node) && weighted_names_.contains(name);
+  if (yields) name += "_" + op_type;
   return nodes_.claim(name);
 }
 

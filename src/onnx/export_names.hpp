@@ -43,8 +43,9 @@ class ExportNames {
   UniqueNames values_;
   UniqueNames nodes_;
   std::unordered_set<std::string_view> layer_names_;  // those of the nodes that are no Q/DQ
-  std::unordered_set<std::string> held_for_nodes_;    // the names of opaque nodes, until those claim them
-  std::unordered_set<std::string> held_for_values_;   // likewise the names that their subgraphs capture
+  std::unordered_set<std::string_view> weighted_names_;
+  std::unordered_set<std::string> held_for_nodes_;   // the names of opaque nodes, until those claim them
+  std::unordered_set<std::string> held_for_values_;  // likewise the names that their subgraphs capture
   std::vector<TensorProto> initializers_;
   std::map<std::tuple<const std::byte*, DType, Extents>, Stored> by_storage_;
 };

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "ops/elementwise/clip.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/nn/normalization.hpp"
 #include "ops/quantization/linear.hpp"
+#include "quant/activations.hpp"
 #include "quant/layer_draft.hpp"
 #include "quant/lowering.hpp"
 #include "quant/qdq.hpp"
@@ -72,7 +72,13 @@ bool absorb(LayerDraft& draft, const ConstantMap& map, Patch& patch) {
   Value*& own_bias = draft.inputs[ops::kBias];
   const auto is_computed = [](const Value* value) { return value != nullptr && value->constant() == nullptr; };
   if (!scale || !shift || is_computed(own_bias)) return false;
-  if (is_computed(own_scale) && !rules::is_all(*scale, 1)) return false;
+  if (is_computed(own_scale) && !rules::is_all(*scale, 1)) {
+    // A gate is far smaller than what it scales.
+    const bool is_gate = draft.is_affine() && !same_shape(own_scale, draft.inputs[ops::kData]);
+    if (!is_gate || own_bias != nullptr || !rules::is_all(*shift, 0)) return false;
+    own_scale = patch.add(ops::Binary{BinaryKind::kMul}, {own_scale, patch.constant(scale->cast(DType::kFloat32))});
+    return true;
+  }
 
   const auto times_scale = [&](const Value* own) {
     return evaluate(ops::Binary{BinaryKind::kMul}, {own->constant()->cast(DType::kFloat64), *scale});
@@ -86,6 +92,19 @@ bool absorb(LayerDraft& draft, const ConstantMap& map, Patch& patch) {
     own_scale = patch.constant((own_scale != nullptr ? times_scale(own_scale) : *scale).cast(DType::kFloat32));
   }
   return true;
+}
+
+/// A constant factor for each channel of a weighted layer, after its residual or its activation.
+Outcome fuse_factors(const Node& node, Patch& patch) {
+  const std::optional<ConstantMap> map = gives_float32(node) ? constant_map_of(node) : std::nullopt;
+  if (!map || !rules::is_all(map->shift, 0) || LayerDraft::extending(map->x, Stage::kResidual))
+    return Outcome::no_match();
+  std::optional<LayerDraft> draft = LayerDraft::extending(map->x, Stage::kFactors);
+  const std::optional<Tensor> factors =
+      draft && !draft->is_affine() ? fitted(map->scale, *draft, map->x->shape()->size()) : std::nullopt;
+  if (!factors) return Outcome::no_match();
+  draft->inputs[ops::kFactors] = patch.constant(factors->cast(DType::kFloat32));
+  return replace_by(node, draft->add_to(patch), patch);
 }
 
 Outcome fuse_constant_map(const Node& node, Patch& patch) {
@@ -115,60 +134,36 @@ Outcome fuse_product(const Node& node, Patch& patch) {
   return replace_by(node, draft.add_to(patch), patch);
 }
 
+/// Leaves the draft as it is where it cannot take the scale.
+void read_residual_as_codes(LayerDraft& draft, const ScaledCodes& residual, Patch& patch) {
+  if (residual.scale.count() == 1) {
+    draft.fused.residual_scale = residual.scale.to_floats().front();
+  } else {
+    const std::optional<Tensor> scales = fitted(residual.scale, draft, residual.codes->shape()->size());
+    if (draft.is_affine() || !scales) return;
+    draft.inputs[ops::kResidualScales] = patch.constant(*scales);
+  }
+  draft.inputs[ops::kResidual] = residual.codes;
+  draft.fused.residual_zero_point = residual.zero_point;
+}
+
 Outcome fuse_residual(const Node& node, Patch& patch) {
   if (!is_kind(&node, BinaryKind::kAdd) || !gives_float32(node)) return Outcome::no_match();
   if (!same_shape(node.input(0), node.input(1))) return Outcome::no_match();
   const bool is_doubling = node.input(0) == node.input(1);
-  const size_t side =
-      !LayerDraft::extending(node.input(0), Stage::kResidual) && LayerDraft::extending(node.input(1), Stage::kResidual)
-          ? 1
-          : 0;
+  // Best is a weighted layer, which then needs no pass of its own.
+  const auto merit = [&](size_t input) {
+    const std::optional<LayerDraft> draft = LayerDraft::extending(node.input(input), Stage::kResidual);
+    return !draft ? 0 : draft->is_affine() ? 1 : 2;
+  };
+  const size_t side = merit(1) > merit(0) ? 1 : 0;
   LayerDraft draft = is_doubling ? LayerDraft::passing(node.input(0), patch)
                                  : LayerDraft::after(node.input(side), Stage::kResidual, patch);
   draft.inputs[ops::kResidual] = node.input(1 - side);
-  if (const std::optional<Coded> coded = as_coded(node.input(1 - side))) {
-    draft.inputs[ops::kResidual] = coded->codes;
-    draft.fused.residual_scale = coded->grid.scale;
-    draft.fused.residual_zero_point = coded->grid.zero_point;
+  if (const std::optional<ScaledCodes> scaled = as_scaled_codes(node.input(1 - side))) {
+    read_residual_as_codes(draft, *scaled, patch);
   }
   return replace_by(node, draft.add_to(patch), patch);
-}
-
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
-
-std::optional<Activation> clamp_of(const Node& clip) {
-  const auto bound = [&](size_t input, double absent) {
-    return clip.input(input) != nullptr ? scalar_of(clip.input(input)) : absent;
-  };
-  const std::optional<double> low = bound(1, -kInfinity);
-  const std::optional<double> high = bound(2, kInfinity);
-  if (!low || !high) return std::nullopt;
-  return Activation{Activation::Kind::kClamp, static_cast<float>(*low), static_cast<float>(*high)};
-}
-
-std::optional<Activation> activation_of(const Node& node) {
-  using Kind = Activation::Kind;
-  if (node.op().is<ops::Clip>()) return clamp_of(node);
-  const auto* unary = node.as<ops::Unary>();
-  if (unary == nullptr) return std::nullopt;
-  const std::array<std::pair<UnaryKind, Activation>, 12> activations = {{
-      {UnaryKind::kRelu, {Kind::kClamp, 0, kInfinity}},
-      {UnaryKind::kLeakyRelu, {Kind::kLeakyRelu, unary->alpha}},
-      {UnaryKind::kHardSigmoid, {Kind::kHardSigmoid, unary->alpha, unary->beta}},
-      {UnaryKind::kHardSwish, {Kind::kHardSwish, 1.0F / 6, 0.5F}},
-      {UnaryKind::kSigmoid, {Kind::kSigmoid}},
-      {UnaryKind::kSwish, {Kind::kSwish, unary->alpha}},
-      {UnaryKind::kTanh, {Kind::kTanh}},
-      {UnaryKind::kGelu, {unary->approximate ? Kind::kGeluTanh : Kind::kGelu}},
-      {UnaryKind::kErf, {Kind::kErf}},
-      {UnaryKind::kExp, {Kind::kExp}},
-      {UnaryKind::kSqrt, {Kind::kSqrt}},
-      {UnaryKind::kAbs, {Kind::kAbs}},
-  }};
-  for (const auto& [kind, activation] : activations) {
-    if (kind == unary->kind) return activation;
-  }
-  return std::nullopt;
 }
 
 Outcome fuse_activation(const Node& node, Patch& patch) {
@@ -211,6 +206,7 @@ Outcome dequantize_constant(const Node& node, Patch& patch) {
 Rules fusion_rules() {
   return {
       {"dequantize-constant", Exactness::kBitExact, dequantize_constant},
+      {"fuse-factors", Exactness::kReassociating, fuse_factors},
       {"fuse-constant-map", Exactness::kReassociating, fuse_constant_map},
       {"fuse-product", Exactness::kReassociating, fuse_product},
       {"fuse-residual", Exactness::kReassociating, fuse_residual},

@@ -9,7 +9,17 @@
 namespace edgewise {
 
 /// The parts of a layer, in the order in which it applies them.
-enum class Stage { kSum, kScale, kBias, kResidual, kActivation, kQuantize };
+enum class Stage { kSum, kScale, kBias, kResidual, kActivation, kFactors, kQuantize };
+
+/// A float value that is really codes, each times a constant.
+struct ScaledCodes {
+  Value* codes;
+  int64_t zero_point;
+  Tensor scale;  // it broadcasts to the codes
+};
+
+/// For a DequantizeLinear with a grid, a Cast of bytes, or an affine layer that only scales codes.
+std::optional<ScaledCodes> as_scaled_codes(const Value* value);
 
 /// A layer that is about to get one more part.
 struct LayerDraft {

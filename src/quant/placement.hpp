@@ -5,6 +5,7 @@
 
 #include "base/function_ref.hpp"
 #include "ir/graph.hpp"
+#include "quant/plan.hpp"
 #include "quant/scheme.hpp"
 
 namespace edgewise {
@@ -20,7 +21,23 @@ using Placement = std::map<std::string, std::string>;
 /// streams and normalisations keep their precision. Values must have unique names; see `name_values`.
 Placement choose_placement(const Graph& graph, LayerFilter accepts);
 
-/// Puts a Q/DQ pair behind each value of the plan. Fails on a name that is no float32 value of the graph.
-void insert_qdq(Graph& graph, const Plan& plan, const Scheme& scheme);
+/// Whether a node is a layer with constant weights, in float or in codes, that the target can run in integers.
+bool is_quantizable(const Node& node, LayerFilter accepts);
+
+/// How plans, flags and reports name a layer: by the user's node.
+std::string layer_name(const Node& layer);
+
+/// A part may be far smaller than the whole, and would be lost on the whole's grid.
+bool selects_part(const Node& node);
+
+/// Whether the value can be made as codes straight away. If not, its floats exist anyway, and float readers keep them.
+bool is_made_as_codes(const Value& value);
+
+/// Whether the node will pass codes from its inputs to its outputs.
+bool moves_codes(const Node& node, const Placement& placement);
+
+/// Puts a Q/DQ pair behind each value of the plan. A layer that is not accepted keeps reading floats. Fails on a name
+/// that is no float32 value of the graph.
+void insert_qdq(Graph& graph, const Plan& plan, const Scheme& scheme, LayerFilter accepts);
 
 }  // namespace edgewise

@@ -1,11 +1,16 @@
 #include "quant/plan.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <cstring>
+#include <filesystem>
 
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "base/file_draft.hpp"
+#include "base/text.hpp"
 
 namespace edgewise {
 namespace {
@@ -28,6 +33,99 @@ Range read_range(const std::string& name, const Json& entry) {
   return range;
 }
 
+std::vector<float> read_factors(const std::string& name, const Json& entry) {
+  const auto is_factor = [](const Json& factor) {
+    constexpr double kBound = 1e12;
+    return factor.is_number() && factor.get<double>() > 1 / kBound && factor.get<double>() < kBound;
+  };
+  if (!entry.is_array() || !std::all_of(entry.begin(), entry.end(), is_factor)) {
+    fail("the channel factors of '{}' must be a list of numbers between 1e-12 and 1e12", name);
+  }
+  return entry.get<std::vector<float>>();
+}
+
+std::string json_string(const std::string& name) {
+  return Json(name).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Json to_binary(const std::vector<float>& numbers) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(numbers.data());
+  return Json::binary({bytes, bytes + numbers.size() * sizeof(float)});
+}
+
+std::vector<float> from_binary(const Json& entry) {
+  const std::vector<uint8_t>& bytes = entry.get_binary();
+  std::vector<float> numbers(bytes.size() / sizeof(float));
+  if (!numbers.empty()) std::memcpy(numbers.data(), bytes.data(), numbers.size() * sizeof(float));
+  return numbers;
+}
+
+/// As CBOR, with the lists as little-endian float32.
+std::string encode_moments(const LayerMoments& layers) {
+  Json document = Json::object();
+  for (const auto& [name, moments] : layers) {
+    document[name] = {{"observations", moments.observations},
+                      {"inputs_per_group", moments.inputs_per_group},
+                      {"block_size", moments.block_size},
+                      {"means", to_binary(moments.means)},
+                      {"covariances", to_binary(moments.covariances)}};
+  }
+  std::string bytes;
+  Json::to_cbor(document, bytes);
+  return bytes;
+}
+
+LayerMoments decode_moments(std::string_view bytes) {
+  LayerMoments layers;
+  try {
+    const Json document = Json::from_cbor(bytes);
+    for (const auto& [name, entry] : document.items()) {
+      layers[name] = {entry.at("observations").get<int64_t>(), entry.at("inputs_per_group").get<int64_t>(),
+                      entry.at("block_size").get<int64_t>(), from_binary(entry.at("means")),
+                      from_binary(entry.at("covariances"))};
+      if (!is_sound(layers[name])) fail("those of '{}' are damaged", name);
+    }
+  } catch (const Json::exception&) {
+    fail("their file is damaged");
+  }
+  return layers;
+}
+
+Json read_section(const Json& document, const char* key) {
+  Json section = document.value(key, Json::object());
+  if (!section.is_object()) fail("\"{}\" must hold entries by name, within braces", key);
+  return section;
+}
+
+Scheme read_scheme(const Json& words) {
+  if (!words.is_string()) fail(R"(the scheme must be a string, such as "symmetric,per-tensor")");
+  try {
+    return with_words({}, words.get<std::string>());
+  } catch (const Error& error) {
+    fail("{}", error.what());  // the fault is the file's, and not a flag's
+  }
+}
+
+/// An object with one line for each entry.
+template <class Entries, class Format>
+std::string section_text(std::string_view key, const Entries& entries, const Format& format) {
+  std::vector<std::string> lines;
+  for (const auto& [name, entry] : entries) {
+    lines.push_back(fmt::format("\n    {}: {}", json_string(name), format(entry)));
+  }
+  return fmt::format("  \"{}\": {{{}\n  }}", key, join(lines, ","));
+}
+
+std::string range_text(Range range) { return fmt::format(R"({{"min": {}, "max": {}}})", range.low, range.high); }
+
+std::string factors_text(const std::vector<float>& factors) {
+  std::vector<std::string> numbers;
+  for (const float factor : factors) {
+    numbers.push_back(fmt::format("{}", factor));
+  }
+  return fmt::format("[{}]", join(numbers));
+}
+
 Plan read_plan(const Json& document) {
   const bool is_plan = document.is_object() && document.contains("edgewise_plan") &&
                        document["edgewise_plan"].is_number() && document.contains("activations") &&
@@ -37,25 +135,49 @@ Plan read_plan(const Json& document) {
     fail("the plan has format version {}, and this Edgewise reads up to {}; upgrade it, or calibrate anew",
          document["edgewise_plan"].get<double>(), kPlanFormatVersion);
   }
+  const std::vector<std::string> keys = {"edgewise_plan", "scheme",      "dequantize_first", "moments",
+                                         "float_layers",  "activations", "channel_factors"};
+  for (const auto& [key, entry] : document.items()) {
+    if (std::ranges::count(keys, key) == 0) fail("a plan has no section \"{}\"; it may have {}", key, join(keys));
+  }
   Plan plan;
+  if (document.contains("dequantize_first")) {
+    const Json& how = document["dequantize_first"];
+    if (how != "implied clipping" && how != "all clipping")
+      fail(R"("dequantize_first" must be "implied clipping" or "all clipping")");
+    plan.dequantizes = how == "all clipping" ? Clipping::kAll : Clipping::kImplied;
+  }
   for (const auto& [name, entry] : document["activations"].items()) {
     plan.activations[name] = read_range(name, entry);
   }
+  const Json factors = read_section(document, "channel_factors");
+  for (const auto& [name, entry] : factors.items()) {
+    plan.channel_factors[name] = read_factors(name, entry);
+  }
+  const Json float_layers = read_section(document, "float_layers");
+  for (const auto& [name, reason] : float_layers.items()) {
+    if (!reason.is_string()) fail(R"(the float layer '{0}' needs a reason, as in "{0}": "it is sensitive")", name);
+    plan.float_layers[name] = reason.get<std::string>();
+  }
+  if (document.contains("scheme")) plan.scheme = read_scheme(document["scheme"]);
   return plan;
 }
 
 }  // namespace
 
 // By hand, so that each value has one line to edit, and its numbers have the fewest digits that give the same float.
-std::string to_json(const Plan& plan) {
-  std::string text = fmt::format("{{\n  \"edgewise_plan\": {},\n  \"activations\": {{", kPlanFormatVersion);
-  std::string_view separator;
-  for (const auto& [name, range] : plan.activations) {
-    const std::string key = Json(name).dump(-1, ' ', false, Json::error_handler_t::replace);
-    text += fmt::format("{}\n    {}: {{\"min\": {}, \"max\": {}}}", separator, key, range.low, range.high);
-    separator = ",";
+std::string to_json(const Plan& plan, const std::string& moments_file) {
+  std::vector<std::string> parts = {fmt::format("  \"edgewise_plan\": {}", kPlanFormatVersion)};
+  if (plan.scheme) parts.push_back("  \"scheme\": " + json_string(words_of(*plan.scheme)));
+  if (plan.dequantizes) {
+    parts.push_back(
+        fmt::format(R"(  "dequantize_first": "{} clipping")", plan.dequantizes == Clipping::kAll ? "all" : "implied"));
   }
-  return text + "\n  }\n}\n";
+  if (!moments_file.empty()) parts.push_back("  \"moments\": " + json_string(moments_file));
+  parts.push_back(section_text("float_layers", plan.float_layers, json_string));
+  parts.push_back(section_text("activations", plan.activations, range_text));
+  parts.push_back(section_text("channel_factors", plan.channel_factors, factors_text));
+  return fmt::format("{{\n{}\n}}\n", join(parts, ",\n"));
 }
 
 Plan parse_plan(std::string_view json, const std::string& path) {
@@ -69,6 +191,31 @@ Plan parse_plan(std::string_view json, const std::string& path) {
   }
 }
 
-Plan load_plan(const std::string& path) { return parse_plan(map_file(path).text(), path); }
+std::string moments_path_for(const std::string& plan_path) {
+  return is_stream_file(plan_path) ? "" : plan_path + ".moments";
+}
+
+void save_plan(const Plan& plan, const std::string& path) {
+  const std::filesystem::path moments_path = moments_path_for(path);
+  if (plan.moments.empty() || moments_path.empty()) return write_file(path, to_json(plan));
+  write_file(moments_path, encode_moments(plan.moments));
+  write_file(path, to_json(plan, moments_path.filename()));
+}
+
+Plan load_plan(const std::string& path) {
+  const SharedBytes json = map_file(path);
+  Plan plan = parse_plan(json.text(), path);
+  const Json name = Json::parse(json.text()).value("moments", Json());
+  try {
+    if (!name.is_null() && !name.is_string()) fail("they must be named by a string");
+    if (name.is_null()) return plan;
+    const std::filesystem::path file = std::filesystem::path(name.get<std::string>()).filename();
+    plan.moments = decode_moments(map_file(std::filesystem::path(path).parent_path() / file).text());
+  } catch (const Error& error) {
+    fail("{}: the plan's moments: {}; calibrate anew, or delete its line \"moments\" to round weights without them",
+         path, error.what());
+  }
+  return plan;
+}
 
 }  // namespace edgewise

@@ -86,6 +86,29 @@ Value* add_dequantize(Patch& patch, Value* codes, const Grid& grid) {
   return patch.add(ops::Dequantize{}, inputs_for(patch, codes, grid));
 }
 
+void note_meanings_of_codes(Graph& graph) {
+  // ONNX Runtime's QLinear operators have no float result, and name their codes after the one that they replace.
+  constexpr std::string_view kSuffix = "_quantized";
+  for_each_graph(graph, [&](Graph& part) {
+    Patch patch(part);
+    for (const Node* node : part.sorted_nodes()) {
+      const std::optional<Grid> grid = node->op().is<ops::Quantize>() ? grid_of(node) : std::nullopt;
+      if (!grid) continue;
+      const SharedMeaning& numbers = node->input(0)->meaning();
+      const SharedMeaning& codes = node->output()->meaning();
+      if (numbers == nullptr && codes == nullptr) continue;
+      Meaning meaning = numbers != nullptr ? *numbers : *codes;
+      if (numbers == nullptr && meaning.value.ends_with(kSuffix)) {
+        meaning.value.resize(meaning.value.size() - kSuffix.size());
+      }
+      meaning.scale = grid->scale;
+      meaning.zero_point = grid->zero_point;
+      patch.set_meaning(node->output(), std::make_shared<Meaning>(std::move(meaning)));
+    }
+    patch.commit();
+  });
+}
+
 bool is_transparent(const Node& node) {
   if (node.op().traits().quant_role != QuantRole::kTransparent) return false;
   // Zero is the one number that every grid holds.

@@ -32,6 +32,9 @@ std::optional<Tensor> constant_content(const Value* value);
 Value* add_quantize(Patch& patch, Value* value, const Grid& grid);
 Value* add_dequantize(Patch& patch, Value* codes, const Grid& grid);
 
+/// Lets the codes of each QuantizeLinear with a grid mean what its input means.
+void note_meanings_of_codes(Graph& graph);
+
 /// Whether a node gives the same result on codes as on the numbers that they stand for.
 bool is_transparent(const Node& node);
 

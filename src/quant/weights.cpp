@@ -4,20 +4,20 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/error.hpp"
 #include "ops/nn/conv.hpp"
+#include "ops/nn/matmul.hpp"
 #include "ops/quantization/linear.hpp"
+#include "quant/compensation.hpp"
+#include "quant/moment_gatherer.hpp"
 #include "quant/qdq.hpp"
+#include "quant/weight_scales.hpp"
 #include "rewrite/rules/operands.hpp"
 #include "tensor/movement.hpp"
 #include "tensor/rounding.hpp"
 
 namespace edgewise {
 namespace {
-
-constexpr int kLargestCode = 127;
-
-/// Leaves half of int32 for the sum of products, in runtimes that add the bias there.
-constexpr double kLargestBiasCode = 1 << 30;
 
 /// A way to change a sum of rounding errors by one step.
 struct Move {
@@ -26,11 +26,11 @@ struct Move {
 };
 
 /// Makes the moves with the largest errors in the direction of `total`, until that is at most half a step.
-void cancel_error(float total, std::vector<Move>& moves, std::span<int8_t> codes) {
+void cancel_error(float total, std::vector<Move>& moves, int largest_code, std::span<int8_t> codes) {
   const int direction = total > 0 ? 1 : -1;
   const auto sign = static_cast<float>(direction);
   std::erase_if(moves, [&](const Move& move) {
-    return move.error * sign <= 0 || std::abs(codes[move.index] - direction) > kLargestCode;
+    return move.error * sign <= 0 || std::abs(codes[move.index] - direction) > largest_code;
   });
   const auto count = std::min<std::ptrdiff_t>(std::lrint(total * sign), std::ssize(moves));
   std::partial_sort(moves.begin(), moves.begin() + count, moves.end(), [&](const Move& a, const Move& b) {
@@ -56,48 +56,61 @@ const Tensor* bias_of(const Node& node, int64_t channels) {
   return fits && rules::is_finite(*bias) ? bias : nullptr;
 }
 
-std::vector<float> choose_scales(const Tensor& rows, const Tensor* bias, float input_scale, const Scheme& scheme) {
-  constexpr double kSmallestScale = 1e-20;
-  std::vector<float> scales;
-  for (int64_t channel = 0; channel < rows.extents()[0]; ++channel) {
-    float largest = 0;
-    const Tensor row = rows.rows(channel, channel + 1);
-    for (const float weight : row.values<float>()) {
-      largest = std::max(largest, std::fabs(weight));
-    }
-    // Weights near zero must not push the bias out of range. They barely matter beside it, so they give way.
-    const double bias_needs =
-        bias != nullptr ? std::fabs(bias->values<float>()[channel]) / (input_scale * kLargestBiasCode) : 0;
-    scales.push_back(
-        static_cast<float>(std::max({static_cast<double>(largest) / kLargestCode, bias_needs, kSmallestScale})));
+struct RoundedRows {
+  Tensor codes;
+  std::vector<double> mean_errors;  // for each row, in units of its scale; empty where they are unknown
+};
+
+RoundedRows round_rows(const WeightProblem& problem, const WeightScales& chosen, bool bias_takes_mean,
+                       int largest_code) {
+  const Tensor& rows = problem.rows;
+  const int64_t taps = problem.layer.op().is<ops::Conv>() ? count_elements(std::span(rows.extents()).subspan(2)) : 1;
+  TensorDraft draft(DType::kInt8, rows.extents());
+  const std::span<int8_t> codes = draft.values<int8_t>();
+  const size_t length = rows.count() / chosen.scales.size();
+  std::vector<float> steps = rows.to_floats();
+  for (size_t channel = 0; channel < chosen.scales.size(); ++channel) {
+    const std::span<float> row = std::span(steps).subspan(channel * length, length);
+    std::transform(row.begin(), row.end(), row.begin(), [&](float weight) { return weight / chosen.scales[channel]; });
+    if (problem.moments == nullptr) round_weights(row, taps, largest_code, codes.subspan(channel * length, length));
   }
-  if (!scheme.per_channel_weights) scales.assign(scales.size(), *std::max_element(scales.begin(), scales.end()));
-  return scales;
+  if (problem.moments != nullptr)
+    round_with_compensation(steps, *problem.moments, bias_takes_mean, largest_code, codes);
+  for (size_t first = 0; chosen.bounds && first < steps.size(); first += length) {
+    chosen.bounds->enforce(std::span(steps).subspan(first, length), codes.subspan(first, length));
+  }
+  return {draft.finish(),
+          problem.moments != nullptr ? mean_errors(steps, codes, *problem.moments) : std::vector<double>()};
 }
 
-Tensor round_rows(const Tensor& rows, std::span<const float> scales, int64_t taps) {
-  TensorDraft codes(DType::kInt8, rows.extents());
-  const size_t length = rows.count() / scales.size();
-  std::vector<float> steps(length);
-  for (size_t channel = 0; channel < scales.size(); ++channel) {
-    const std::span<const float> row = rows.values<float>().subspan(channel * length, length);
-    std::transform(row.begin(), row.end(), steps.begin(), [&](float weight) { return weight / scales[channel]; });
-    round_weights(steps, taps, codes.values<int8_t>().subspan(channel * length, length));
-  }
-  return codes.finish();
+/// Whether the node has a bias that it adds as it is, or could be given one.
+bool can_correct_bias(const Node& node, const Tensor* bias) {
+  const auto* gemm = node.as<ops::Gemm>();
+  const bool adds_plainly = node.op().is<ops::Conv>() || (gemm != nullptr && gemm->alpha == 1 && gemm->beta == 1);
+  return adds_plainly && (bias != nullptr || node.input(2) == nullptr);
 }
 
-Value* add_dequantized(Patch& patch, const Value& original, const Tensor& codes, std::vector<float> scales, size_t axis,
-                       const Scheme& scheme) {
+const InputMoments* moments_of(const Node& node, const LayerMoments& layers) {
+  const auto found = layers.find(node.output()->name());
+  if (found == layers.end()) return nullptr;
+  const InputMoments& moments = found->second;
+  const int64_t groups = node.op().is<ops::Conv>() ? node.as<ops::Conv>()->group : 1;
+  if (!MomentGatherer::suits(node) || products_per_sum(node) != moments.inputs_per_group ||
+      std::ssize(moments.means) != groups * moments.inputs_per_group) {
+    fail("the plan's moments do not fit {}; was it made for another model?", node.describe());
+  }
+  return &moments;
+}
+
+Value* add_dequantized(Patch& patch, const std::string& name, const Tensor& codes, std::vector<float> scales,
+                       size_t axis, const Scheme& scheme) {
   const Tensor scale = scheme.per_channel_weights ? Tensor::list(scales) : Tensor::scalar(scales.front());
   const ops::Dequantize dequantize{.axis = scheme.per_channel_weights ? static_cast<int64_t>(axis) : 1};
-  return patch.add(
-      dequantize,
-      {patch.constant(codes, original.name() + "_quantized"), patch.constant(scale, original.name() + "_scale"),
-       patch.constant(Tensor::zeros(codes.dtype(), scale.extents()), original.name() + "_zero_point")});
+  return patch.add(dequantize, {patch.constant(codes, name + "_quantized"), patch.constant(scale, name + "_scale"),
+                                patch.constant(Tensor::zeros(codes.dtype(), scale.extents()), name + "_zero_point")});
 }
 
-void quantize_layer(Graph& graph, Node& node, float input_scale, const Scheme& scheme) {
+void quantize_layer(Graph& graph, Node& node, float input_scale, const InputMoments* moments, Scheme scheme) {
   const Tensor& weights = *node.constant_input(1);
   const size_t axis = *output_channel_axis(node);
   Permutation channels_first(weights.rank());
@@ -105,36 +118,49 @@ void quantize_layer(Graph& graph, Node& node, float input_scale, const Scheme& s
   std::swap(channels_first[0], channels_first[axis]);
   const Tensor rows = transposed(weights, channels_first);
   const Tensor* bias = bias_of(node, rows.extents()[0]);
-  const int64_t taps = node.op().is<ops::Conv>() ? count_elements(std::span(weights.extents()).subspan(2)) : 1;
+  const Tensor zeros = Tensor::zeros(DType::kFloat32, {rows.extents()[0]});
+  bool corrects_bias = moments != nullptr && can_correct_bias(node, bias);
+  if (corrects_bias && bias == nullptr) bias = &zeros;
+  // ONNX Runtime takes one scale only for a batch of matrices.
+  if (!node.op().is<ops::Conv>() && weights.rank() > 2) scheme.per_channel_weights = false;
 
   Patch patch(graph, &node);
-  std::vector<float> scales = choose_scales(rows, bias, input_scale, scheme);
+  WeightProblem problem{node, rows, input_scale, moments, bias};
+  WeightScales chosen = choose_scales(problem, scheme);
   // A bias whose own scale would overflow or vanish stays in float.
   const auto suits_bias = [&](float scale) { return std::isnormal(scale * input_scale); };
-  if (bias != nullptr && !std::all_of(scales.begin(), scales.end(), suits_bias)) {
-    bias = nullptr;
-    scales = choose_scales(rows, bias, input_scale, scheme);
+  if (bias != nullptr && !std::ranges::all_of(chosen.scales, suits_bias)) {
+    problem.bias = bias = nullptr;
+    corrects_bias = false;
+    chosen = choose_scales(problem, scheme);
   }
-  const Tensor codes = transposed(round_rows(rows, scales, taps), channels_first);
-  patch.redirect({&node, 1}, add_dequantized(patch, *node.input(1), codes, scales, axis, scheme));
+  const RoundedRows rounded = round_rows(problem, chosen, corrects_bias, scheme.largest_weight_code());
+  std::vector<float>& scales = chosen.scales;
+  const Tensor codes = transposed(rounded.codes, channels_first).cast(scheme.weight_dtype);
+  std::vector<Value*> inputs = node.inputs();
+  inputs[1] = add_dequantized(patch, node.input(1)->name(), codes, scales, axis, scheme);
   if (bias != nullptr) {
     std::vector<int64_t> bias_codes;
     for (size_t channel = 0; channel < scales.size(); ++channel) {
+      const double excess = corrects_bias ? rounded.mean_errors[channel] * scales[channel] : 0;
       scales[channel] *= input_scale;
-      const double steps = static_cast<double>(bias->values<float>()[channel]) / scales[channel];
+      const double steps = (bias->values<float>()[channel] - excess) / scales[channel];
       bias_codes.push_back(round_and_saturate(steps, 0, range_of(DType::kInt32)));
     }
     const Tensor tensor = Tensor::from_integers(DType::kInt32, bias->extents(), bias_codes);
-    patch.redirect({&node, 2}, add_dequantized(patch, *node.input(2), tensor, scales, 0, scheme));
+    const std::string name = node.input(2) != nullptr ? node.input(2)->name() : node.input(1)->name() + "_bias";
+    inputs.resize(3);
+    inputs[2] = add_dequantized(patch, name, tensor, scales, 0, scheme);
   }
+  patch.replace(node, *patch.add_copy_of(node, inputs));
   patch.commit();
 }
 
 }  // namespace
 
-void round_weights(std::span<const float> weights, int64_t taps, std::span<int8_t> codes) {
+void round_weights(std::span<const float> weights, int64_t taps, int largest_code, std::span<int8_t> codes) {
   for (size_t i = 0; i < weights.size(); ++i) {
-    codes[i] = static_cast<int8_t>(std::clamp<long>(std::lrint(weights[i]), -kLargestCode, kLargestCode));
+    codes[i] = static_cast<int8_t>(std::clamp<long>(std::lrint(weights[i]), -largest_code, largest_code));
   }
   std::vector<Move> moves;
   const auto error_at = [&](size_t i) { return static_cast<float>(codes[i]) - weights[i]; };
@@ -145,7 +171,7 @@ void round_weights(std::span<const float> weights, int64_t taps, std::span<int8_
     for (size_t i = first; i < first + taps; ++i) {
       moves.push_back({error_at(i), i});
     }
-    cancel_error(total, moves, codes);
+    cancel_error(total, moves, largest_code, codes);
   }
 
   // Each run of taps offers one move: its weight that errs most in the direction of the total.
@@ -158,7 +184,7 @@ void round_weights(std::span<const float> weights, int64_t taps, std::span<int8_
     }
     moves.push_back({error_sum(weights.subspan(first, taps), codes.subspan(first, taps)), best});
   }
-  cancel_error(total, moves, codes);
+  cancel_error(total, moves, largest_code, codes);
 }
 
 bool has_float_weights(const Node& node) {
@@ -167,14 +193,15 @@ bool has_float_weights(const Node& node) {
          rules::is_finite(*weights);
 }
 
-std::vector<std::string> quantize_weights(Graph& graph, const Scheme& scheme, LayerFilter accepts) {
+std::vector<std::string> quantize_weights(Graph& graph, const Scheme& scheme, LayerFilter accepts,
+                                          const LayerMoments& moments) {
   std::vector<std::string> names;
   for_each_graph(graph, [&](Graph& part) {
     for (Node* node : part.sorted_nodes()) {
       const std::optional<Grid> grid = output_channel_axis(*node) ? inherited_grid(node->input(0)) : std::nullopt;
       if (!grid || !has_float_weights(*node) || !accepts(*node)) continue;
-      quantize_layer(part, *node, grid->scale, scheme);
-      names.emplace_back(node->sources().name_or(node->op().name()));
+      names.push_back(layer_name(*node));
+      quantize_layer(part, *node, grid->scale, moments_of(*node, moments), scheme);
     }
   });
   return names;

@@ -92,7 +92,12 @@ const Node* add_in_layout(const Node& node, const Permutation& permutation, Patc
     }
     inputs.push_back(input);
   }
-  return patch.add_node({*op, std::move(inputs), node.outputs().size(), {}, node.sources()});
+  const Node* result = patch.add_node({*op, std::move(inputs), node.outputs().size(), {}, node.sources()});
+  for (size_t i = 0; i < node.outputs().size(); ++i) {
+    const SharedMeaning& meaning = node.output(i)->meaning();
+    if (meaning) patch.set_meaning(result->output(i), std::make_shared<Meaning>(meaning->transposed(permutation)));
+  }
+  return result;
 }
 
 bool move_to_layout(const Node& node, const Permutation& permutation, Patch& patch) {

@@ -20,6 +20,8 @@ struct Preprocessing {
   bool bgr = false;
   ResizeMode resize = ResizeMode::kCrop;
   float crop_fraction = 1;  // how much of the covering image a crop keeps: 0.875 for "resize to 256, crop 224"
+  /// The model takes uint8 RGB pixels, and itself applies the scale, the mean, the deviation and the channel order.
+  bool is_baked = false;
 
   bool operator==(const Preprocessing&) const = default;
 };

@@ -8,7 +8,8 @@ import pytest
 # Before the import below, or failed assertions in the helpers would not show their values.
 pytest.register_assert_rewrite("tests.e2e.support")
 
-from tests.e2e.support import DEMO, PROGRAM, compile_engine  # noqa: E402
+from tests.e2e.graphs import SAMPLES, save_model, small_network  # noqa: E402
+from tests.e2e.support import DEMO, PROGRAM, compile_engine, save_arrays  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -35,3 +36,14 @@ def demo_float_engine(tmp_path_factory):
 def demo_int8_engine(tmp_path_factory):
     engine = tmp_path_factory.mktemp("demo") / "int8.engine"
     return compile_engine(DEMO / "model.onnx", engine, "--calib", DEMO / "calibration")
+
+
+@pytest.fixture
+def network(tmp_path):
+    return save_model(small_network(), tmp_path / "network.onnx")
+
+
+@pytest.fixture
+def samples(tmp_path):
+    """Calibration data for the network."""
+    return save_arrays({"x": SAMPLES}, tmp_path / "samples.npz")

@@ -28,6 +28,11 @@ def normal(rng, *shape):
     return rng.standard_normal(shape, np.float32)
 
 
+# For small_network. Enough samples that their range covers the held-out ones.
+SAMPLES = normal(np.random.default_rng(1), 200, 3, 16, 16)
+HELD_OUT = {"x": normal(np.random.default_rng(2), 5, 3, 16, 16)}
+
+
 def int8_weights(rng, *shape):
     return rng.integers(-127, 128, shape, np.int8)
 

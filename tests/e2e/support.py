@@ -87,12 +87,16 @@ def shape_text(name, shape):
     return f"{name}={'x'.join(map(str, shape))}"
 
 
-def run_onnxruntime(model, inputs):
+def start_onnxruntime(model):
     options = onnxruntime.SessionOptions()
     # Its fused integer kernels saturate on AVX2, and some of its other fusions change results.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(model, options)
+    return onnxruntime.InferenceSession(model, options)
+
+
+def run_onnxruntime(model, inputs):
+    session = start_onnxruntime(model)
     names = [output.name for output in session.get_outputs()]
     return dict(zip(names, session.run(names, inputs), strict=True))
 
@@ -110,6 +114,10 @@ def load_arrays(path):
 def save_arrays(arrays, path):
     np.savez(path, **arrays)
     return path
+
+
+def constants_of(model):
+    return {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in onnx.load(model).graph.initializer}
 
 
 def operators(model):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.e2e.corpus_models import IMAGE_MODELS
+from benchmarks.image_models import CORPUS_MODELS
 from tests.e2e.support import (
     assert_close,
     compile_engine,
@@ -11,19 +11,30 @@ from tests.e2e.support import (
     operators,
     run,
     run_onnxruntime,
-    shape_text,
     simplify,
+    start_onnxruntime,
 )
 
 # Lower than elsewhere: these networks are deep, and one gives its results in float16.
 CORPUS_FLOAT_DB = 60
-# A detector's weakest output rests on few values, so its figure moves by a few dB with the smallest change.
-INT8_MARGIN_DB = 3
+# The worst output of ONNX Runtime 1.24.2's min-max quantizer on the same photos, from `make bench-accuracy`.
+ONNXRUNTIME_INT8_DB = {
+    "cifar10_cnn_pt17": 34.3,
+    "fastestdet": 12.9,
+    "mnist_cntk": 17.0,
+    "selfie_seg": 9.1,
+    "squeezenet_fp16_caffe2": 20.9,
+    "st_mobilenetv2_035": 25.9,
+    "superres_pt11": 25.1,
+    "ultraface_rfb320": 43.0,
+    "yolox_nano": 7.4,
+    "yunet_n_dynamic": 11.3,
+}
 
-CALIBRATION_PHOTOS = slice(0, 16)
-HELD_OUT_PHOTOS = slice(16, 24)
+CALIBRATION_PHOTOS = slice(0, 32)
+HELD_OUT_PHOTOS = slice(32, 96)
 
-pytestmark = [pytest.mark.large, pytest.mark.parametrize("spec", IMAGE_MODELS, ids=lambda spec: spec.name)]
+pytestmark = [pytest.mark.large, pytest.mark.parametrize("spec", CORPUS_MODELS, ids=lambda spec: spec.name)]
 
 
 @pytest.fixture(scope="module")
@@ -41,16 +52,8 @@ def inputs(photos, spec):
     return spec.inputs_from(photos[HELD_OUT_PHOTOS][0])
 
 
-def shape_flag(spec):
-    return ["--shape", shape_text(spec.input_name, spec.shape)]
-
-
-def stacked(runs):
-    return {name: np.stack([outputs[name] for outputs in runs]) for name in runs[0]}
-
-
 def test_float_engine(spec, model, inputs, tmp_path):
-    engine = compile_engine(model, tmp_path / "float.engine", *shape_flag(spec))
+    engine = compile_engine(model, tmp_path / "float.engine", *spec.flags())
     assert_close(run(engine, inputs), run_onnxruntime(model, inputs), CORPUS_FLOAT_DB)
 
 
@@ -67,14 +70,18 @@ def test_int8_engine_calibrated_on_photos(spec, model, photos, tmp_path):
     calibration.mkdir()
     for photo in photos[CALIBRATION_PHOTOS]:
         (calibration / photo.name).symlink_to(photo.resolve())
-    flags = [*shape_flag(spec), *spec.image_flags(), "--calib", calibration]
+    flags = [*spec.flags(), "--calib", calibration]
     engine = compile_engine(model, tmp_path / "int8.engine", *flags)
     assert int8_share(engine) >= 0.9
 
     held_out = [spec.inputs_from(photo) for photo in photos[HELD_OUT_PHOTOS]]
-    actual = stacked([run(engine, inputs) for inputs in held_out])
-    expected = stacked([run_onnxruntime(model, inputs) for inputs in held_out])
-    assert_close(actual, expected, spec.onnxruntime_int8_db - INT8_MARGIN_DB)
+    actual = run(engine, {spec.input_name: np.concatenate([inputs[spec.input_name] for inputs in held_out])})
+    session = start_onnxruntime(model)
+    runs = [session.run(None, inputs) for inputs in held_out]
+    expected = {
+        port.name: np.concatenate([outputs[i] for outputs in runs]) for i, port in enumerate(session.get_outputs())
+    }
+    assert_close(actual, expected, ONNXRUNTIME_INT8_DB[spec.name])
 
 
 @pytest.mark.slow

@@ -74,17 +74,21 @@ class CodeWriter {
   float high_;
 };
 
-/// Everything is passed by value, so that the compiler need not fear that a store changes it.
-template <class Source, class Residual, class Writer>
+/// Everything is passed by value, so that the compiler need not fear that a store changes it. With factors, the job's
+/// activation is a clamp; without, that is left to the writer.
+template <class Isa, class Source, class Residual, class Writer>
 static void finish_blocks(const FinishJob job, const Source source, const Residual residual, const Writer write) {
   for (int64_t row = 0; row < job.rows; ++row) {
     const auto compute = [&](int64_t column) {
       Floats value = source(row * job.source_stride + column) * load<Floats>(job.scale + column);
       value += load<Floats>(job.bias + column);
       if constexpr (!std::is_same_v<Residual, NoReader>) {
-        value += residual(row * job.residual_stride + column) * job.residual_scale;
+        const bool has_scales = job.residual_scales != nullptr;
+        const Floats scale = has_scales ? load<Floats>(job.residual_scales + column) : splat(job.residual_scale);
+        value += residual(row * job.residual_stride + column) * scale;
       }
-      return value;
+      if (job.factors == nullptr) return value;
+      return clamp<Isa>(value, job.activation.alpha, job.activation.beta) * load<Floats>(job.factors + column);
     };
     for_each_block(job.columns, kByteLanes, [&](int64_t column) {
       write(row * job.output_stride + column, compute(column), compute(column + kLanes));
@@ -95,11 +99,11 @@ static void finish_blocks(const FinishJob job, const Source source, const Residu
 template <class Isa, class Source, class Writer>
 void finish_from(const FinishJob& job, const Source& source, const Writer& writer) {
   if (job.residual == nullptr) {
-    finish_blocks(job, source, NoReader{}, writer);
+    finish_blocks<Isa>(job, source, NoReader{}, writer);
   } else if (job.residual_format.element == Element::kFloat) {
-    finish_blocks(job, source, FloatReader<Isa>{job.residual}, writer);
+    finish_blocks<Isa>(job, source, FloatReader<Isa>{job.residual}, writer);
   } else {
-    finish_blocks(job, source, CodeReader<Isa>{job.residual, as_unsigned(job.residual_format)}, writer);
+    finish_blocks<Isa>(job, source, CodeReader<Isa>{job.residual, as_unsigned(job.residual_format)}, writer);
   }
 }
 
@@ -130,6 +134,8 @@ static inline FinishJob part_of(FinishJob job, int64_t row, int64_t rows, int64_
   job.source += (row * job.source_stride + column) * size_of(job.source_format.element);
   job.scale += column;
   job.bias += column;
+  if (job.residual_scales != nullptr) job.residual_scales += column;
+  if (job.factors != nullptr) job.factors += column;
   if (job.residual != nullptr) {
     job.residual += (row * job.residual_stride + column) * size_of(job.residual_format.element);
   }
@@ -146,6 +152,7 @@ void finish_through_buffer(const FinishJob& job) {
   const int64_t count = job.rows * job.columns;
   FinishJob into_buffer = job;
   into_buffer.output_stride = job.columns;
+  into_buffer.factors = nullptr;
   finish_to<Isa>(into_buffer, FloatWriter<Isa>{reinterpret_cast<std::byte*>(buffer), -kInfinity, kInfinity});
   store(buffer + count, Floats{});
   activate<Isa>(job.activation, buffer, count);
@@ -155,9 +162,12 @@ void finish_through_buffer(const FinishJob& job) {
     for (int64_t row = 0; row < job.rows; ++row) {
       const float* values = buffer + row * columns;
       const int64_t start = row * job.output_stride;
-      for_each_block(columns, kByteLanes, [&](int64_t column) {
-        write(start + column, load<Floats>(values + column), load<Floats>(values + column + kLanes));
-      });
+      const auto result = [values, factors = job.factors](int64_t column) {
+        const auto value = load<Floats>(values + column);
+        return factors != nullptr ? value * load<Floats>(factors + column) : value;
+      };
+      for_each_block(columns, kByteLanes,
+                     [&](int64_t column) { write(start + column, result(column), result(column + kLanes)); });
     }
   });
 }
@@ -167,8 +177,11 @@ template <class Isa>
 void finish_wide(const FinishJob& job) {
   const bool clamps = job.activation.kind == Activation::Kind::kClamp;
   if (clamps || job.activation.kind == Activation::Kind::kNone) {
-    with_writer<Isa>(job, clamps ? job.activation.alpha : -kInfinity, clamps ? job.activation.beta : kInfinity,
-                     [&](const auto& writer) { finish_to<Isa>(job, writer); });
+    const Activation unbounded{Activation::Kind::kClamp, -kInfinity, kInfinity};
+    FinishJob clamped = job;
+    if (!clamps) clamped.activation = unbounded;
+    const Activation& last = job.factors != nullptr ? unbounded : clamped.activation;
+    with_writer<Isa>(job, last.alpha, last.beta, [&](const auto& writer) { finish_to<Isa>(clamped, writer); });
     return;
   }
   const int64_t pieces = (job.columns + kActivationBuffer - 1) / kActivationBuffer;
@@ -193,18 +206,18 @@ static inline void copy_rows(const void* from, int64_t from_stride, void* to, in
 template <class Isa>
 void finish_narrow(const FinishJob& job) {
   constexpr int64_t kRows = 8;
-  float scale[kByteLanes] = {};
-  float bias[kByteLanes] = {};
+  float by_column[4][kByteLanes] = {};
   std::byte source[kRows * kByteLanes * sizeof(float)] = {};
   std::byte residual[sizeof source] = {};
   std::byte output[sizeof source];
-  std::memcpy(scale, job.scale, job.columns * sizeof(float));
-  std::memcpy(bias, job.bias, job.columns * sizeof(float));
-
   FinishJob padded = job;
   padded.columns = padded.source_stride = padded.residual_stride = padded.output_stride = kByteLanes;
-  padded.scale = scale;
-  padded.bias = bias;
+  float(*spare)[kByteLanes] = by_column;
+  for (const float** numbers : {&padded.scale, &padded.bias, &padded.residual_scales, &padded.factors}) {
+    if (*numbers == nullptr) continue;
+    std::memcpy(*spare, *numbers, job.columns * sizeof(float));
+    *numbers = *spare++;
+  }
   padded.source = source;
   padded.residual = job.residual != nullptr ? residual : nullptr;
   padded.output = output;

@@ -50,7 +50,7 @@ void Fused::infer(Inference& node, Shape shape) const {
   if (!(output_scale > 0) || !std::isnormal(1 / output_scale))
     fail("its output cannot have the scale {}", output_scale);
   if (std::isnan(activation.alpha) || std::isnan(activation.beta)) fail("its activation has a parameter that is NaN");
-  for (const size_t input : {kScale, kBias}) {
+  for (const size_t input : {kScale, kBias, kResidualScales, kFactors}) {
     if (node.has(input)) node.expect_dtype(input, DType::kFloat32);
   }
   if (node.has(kResidual)) {
@@ -67,11 +67,13 @@ void Fused::eval(Evaluation& node, std::span<const double> sums, size_t trailing
   const std::vector<float> scale = spread(node, kScale, trailing_axes, 1);
   const std::vector<float> bias = spread(node, kBias, trailing_axes, 0);
   const std::vector<float> residual = spread(node, kResidual, 0, 0);
+  const std::vector<float> residual_scales = spread(node, kResidualScales, trailing_axes, residual_scale);
+  const std::vector<float> factors = spread(node, kFactors, trailing_axes, 1);
   std::vector<double> results(sums.size());
   for (size_t i = 0; i < sums.size(); ++i) {
     float value = static_cast<float>(sums[i]) * scale[i] + bias[i];
-    if (node.has(kResidual)) value += (residual[i] - static_cast<float>(residual_zero_point)) * residual_scale;
-    results[i] = activate(activation, value);
+    if (node.has(kResidual)) value += (residual[i] - static_cast<float>(residual_zero_point)) * residual_scales[i];
+    results[i] = activate(activation, value) * factors[i];
   }
   if (is_8_bit(output_dtype)) {
     const float multiplier = 1 / output_scale;

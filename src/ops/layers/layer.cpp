@@ -29,7 +29,7 @@ void check_weighted(const Inference& node, const Dim& channels, const Dim& produ
     if (!is_integer_layer) fail("float weights cannot have zero points");
     node.expect_dtype(kWeightZeroPoints, node.dtype(kWeights));
   }
-  for (const size_t input : {kWeightZeroPoints, kScale, kBias}) {
+  for (const size_t input : {kWeightZeroPoints, kScale, kBias, kResidualScales, kFactors}) {
     if (!node.has(input)) continue;
     node.expect_rank(input, 0, 1);
     const Dim count = product(node.shape(input));
@@ -140,7 +140,7 @@ Dim MatMulLayer::macs(const Inference& node) const {
 
 void AffineLayer::fields(Fields& field) { fused.fields(field); }
 
-Traits AffineLayer::traits() { return {.inputs = {1, kLayerInputCount}, .since_opset = 0, .elementwise = true}; }
+Traits AffineLayer::traits() { return {.inputs = {1, kResidual + 1}, .since_opset = 0, .elementwise = true}; }
 
 void AffineLayer::infer(Inference& node) const {
   node.set_dtype(fused.output_dtype);

@@ -8,13 +8,24 @@
 // inputs they are the integer operators. Their sums are then exact in int32, and each step after that is one float32
 // operation in the order given here, so every back end can match the interpreter bit for bit.
 //
-//     value = activate(float(sum) * scale + bias + float(residual - residual_zero_point) * residual_scale)
+//     value = activate(float(sum) * scale + bias + float(residual - residual_zero_point) * residual_scale) * factor
 //     code  = saturate(round_half_to_even(value * (1 / output_scale)) + output_zero_point)
 
 namespace edgewise::ops {
 
-/// The inputs of every layer. Those from kWeightZeroPoints on are optional.
-enum LayerInput : size_t { kData, kWeights, kWeightZeroPoints, kScale, kBias, kResidual, kLayerInputCount };
+/// The inputs of every layer. Those from kWeightZeroPoints on are optional. Only a weighted layer has the last two,
+/// which go by output channel; kResidualScales then takes the place of `residual_scale`.
+enum LayerInput : size_t {
+  kData,
+  kWeights,
+  kWeightZeroPoints,
+  kScale,
+  kBias,
+  kResidual,
+  kResidualScales,
+  kFactors,
+  kLayerInputCount
+};
 
 /// The attributes that all layers share.
 struct Fused {

@@ -31,6 +31,10 @@ bool is_finite(const Tensor& tensor) {
   return holds_for_all(tensor, [](double value) { return std::isfinite(value); });
 }
 
+bool is_positive(const Tensor& tensor) {
+  return holds_for_all(tensor, [](double value) { return value > 0; });
+}
+
 Tensor scaled(const Tensor& tensor, int64_t run_length, FunctionRef<double(int64_t run)> factor_of) {
   TensorDraft result(tensor.dtype(), tensor.extents());
   std::byte* next = result.bytes().data();

@@ -11,6 +11,7 @@ namespace edgewise::rules {
 
 bool is_all(const Tensor& tensor, double number);
 bool is_finite(const Tensor& tensor);
+bool is_positive(const Tensor& tensor);
 
 /// Multiplies each run of `run_length` elements by its own factor, rounding once.
 Tensor scaled(const Tensor& tensor, int64_t run_length, FunctionRef<double(int64_t run)> factor_of);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/movement/gather.hpp"
 #include "ops/movement/transpose.hpp"
 #include "ops/nn/conv.hpp"
 #include "ops/nn/conv_transpose.hpp"
@@ -10,6 +11,7 @@
 #include "ops/nn/normalization.hpp"
 #include "rewrite/rules/operands.hpp"
 #include "rewrite/rules/topics.hpp"
+#include "rewrite/transposes.hpp"
 
 namespace edgewise::rules {
 namespace {
@@ -138,6 +140,27 @@ Outcome input_scale_into_conv(const Node& node, Patch& patch) {
   return replace_by(node, patch.add(node.op(), {step->x, new_weights, node.input(2)}), patch);
 }
 
+/// As from RGB to BGR.
+Outcome channel_order_into_conv(const Node& node, Patch& patch) {
+  const bool is_plain =
+      node.op().is<ops::Conv>() && node.as<ops::Conv>()->group == 1 && node.constant_input(1) != nullptr;
+  if (!is_plain) return Outcome::no_match();
+  const std::optional<Permutation> layout = permutation_of(private_producer(node.input(0)));
+  const Node* gather = privately_produced_by<ops::Gather>(layout ? node.input(0)->producer()->input(0) : node.input(0));
+  const Tensor* indices = gather != nullptr ? gather->constant_input(1) : nullptr;
+  if (indices == nullptr || indices->rank() != 1 || !same_shape(gather->input(0), gather->output())) {
+    return Outcome::no_match();
+  }
+  const size_t axis = normalize_axis(gather->as<ops::Gather>()->axis, gather->output()->shape()->size());
+  const size_t channel_axis = layout ? (*layout)[kChannelAxis] : kChannelAxis;
+  const Permutation order = indices->to_integers();
+  if (axis != channel_axis || !is_permutation(order)) return Outcome::no_match();
+  Value* weights =
+      patch.constant(ops::gathered(*node.constant_input(1), kChannelAxis, inverse(order)), node.input(1)->name());
+  Value* data = layout ? transposed(patch, gather->input(0), *layout) : gather->input(0);
+  return replace_by(node, patch.add(node.op(), {data, weights, node.input(2)}), patch);
+}
+
 /// How many nodes a factor may rise through in search of weights.
 constexpr int kMostFactorLevels = 8;
 
@@ -226,6 +249,7 @@ Rules weight_rules() {
       {"batch-norm-into-weights", Exactness::kReassociating, batch_norm_into_weights},
       {"arithmetic-into-weights", Exactness::kReassociating, arithmetic_into_weights},
       {"input-scale-into-conv", Exactness::kReassociating, input_scale_into_conv},
+      {"channel-order-into-conv", Exactness::kReassociating, channel_order_into_conv},
       {"factor-into-distant-weights", Exactness::kReassociating, factor_into_distant_weights},
       {"matmul-add-to-gemm", Exactness::kReassociating, matmul_add_to_gemm},
       {"gemm-factors-into-constants", Exactness::kReassociating, gemm_factors_into_constants},

@@ -62,6 +62,8 @@ Finisher::Finisher(const LaunchRequest& request, const ops::Fused& fused, kernel
       channels_(channels),
       scale_(repeated(request, ops::kScale, 1, channels)),
       bias_(repeated(request, ops::kBias, 0, channels)) {
+  if (request.has(ops::kResidualScales)) residual_scales_ = repeated(request, ops::kResidualScales, 1, channels);
+  if (request.has(ops::kFactors)) factors_ = repeated(request, ops::kFactors, 1, channels);
   job_.source_format = {sums};
   job_.residual_stride = job_.output_stride = channels;
 }
@@ -75,6 +77,8 @@ void Finisher::run(const StepData& data, const std::byte* sums, int64_t first_pi
   job.source = sums;
   job.scale = (scale_.empty() ? data.floats(ops::kScale) : scale_.data()) + first_channel;
   job.bias = (bias_.empty() ? data.floats(ops::kBias) : bias_.data()) + first_channel;
+  if (!residual_scales_.empty()) job.residual_scales = residual_scales_.data() + first_channel;
+  if (!factors_.empty()) job.factors = factors_.data() + first_channel;
   if (const std::byte* residual = data.input(ops::kResidual)) {
     job.residual = residual + start * kernels::size_of(job.residual_format.element);
   }

@@ -30,6 +30,8 @@ class Finisher {
   int64_t channels_;
   std::vector<float> scale_;  // empty where it is computed, as the bias
   std::vector<float> bias_;
+  std::vector<float> residual_scales_;  // empty where there are none, as the factors
+  std::vector<float> factors_;
 };
 
 }  // namespace edgewise::runtime

@@ -48,7 +48,8 @@ bool has_usable_parameters(const LaunchRequest& request, int64_t channels) {
   for (const size_t input : {ops::kScale, ops::kBias}) {
     if (request.is_computed(input) && count_elements(request.extents(input)) != channels) return false;
   }
-  return !request.is_computed(ops::kWeightZeroPoints);
+  return !request.is_computed(ops::kWeightZeroPoints) && !request.is_computed(ops::kResidualScales) &&
+         !request.is_computed(ops::kFactors);
 }
 
 }  // namespace edgewise::runtime

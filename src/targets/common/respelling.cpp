@@ -41,6 +41,7 @@ Value* widened(Value* value, Patch& patch) {
 
 void replace_narrow(Value* narrow, Value* result, Patch& patch) {
   patch.rename(result, narrow->name());
+  patch.set_meaning(result, narrow->meaning());
   patch.replace(narrow, result->dtype() != narrow->dtype() ? patch.add(ops::Cast{narrow->dtype()}, {result}) : result);
 }
 

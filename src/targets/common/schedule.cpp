@@ -11,7 +11,11 @@ Program schedule(const Graph& graph) {
     if (id != kNoBuffer) return id;
     id = static_cast<BufferId>(program.buffers.size());
     program.buffers.push_back({value->name(), value->type()});
-    if (value->constant() != nullptr) program.buffers.back().constant = *value->constant();
+    if (value->constant() != nullptr) {
+      program.buffers.back().constant = *value->constant();
+    } else {
+      program.buffers.back().meaning = value->meaning();
+    }
     return id;
   };
   const auto buffers_of = [&](const std::vector<Value*>& values) {

@@ -50,7 +50,10 @@ Rules CpuTarget::legalizing_rules() const {
 }
 
 void CpuTarget::lower(Graph& graph) {
+  // Before and after, as moving codes both replaces QuantizeLinear nodes and makes new ones.
+  note_meanings_of_codes(graph);
   rewrite_and_clean(graph, code_movement_rules());
+  note_meanings_of_codes(graph);
   rewrite_and_clean(graph, joined({layer_rules(), {integer_product_rule(), global_pool_rule()}}));
   rewrite_and_clean(graph, fusion_rules());
   for_each_graph(graph, [](Graph& part) { move_channels_last(part); });

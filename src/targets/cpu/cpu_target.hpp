@@ -8,7 +8,7 @@ namespace edgewise {
 class CpuTarget : public Target {
  public:
   std::string_view name() const override { return "cpu"; }
-  Scheme scheme() const override { return {}; }
+  Scheme scheme() const override { return {.bounds_sums = true}; }
   std::span<const Constraint> constraints() const override;
   Rules legalizing_rules() const override;
   Program compile(Graph region) const override;

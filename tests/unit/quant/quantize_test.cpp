@@ -29,7 +29,7 @@ void quantize_activations(Graph& graph, Range range = {-8, 8}) {
   for (const auto& [name, source] : choose_placement(graph, kAcceptsAll)) {
     plan.activations[name] = range;
   }
-  insert_qdq(graph, plan, {});
+  insert_qdq(graph, plan, {}, kAcceptsAll);
 }
 
 TEST(Grid, CoversTheRangeAndHoldsZero) {
@@ -45,6 +45,13 @@ TEST(Grid, CoversTheRangeAndHoldsZero) {
   }
 }
 
+TEST(Grid, PowersOfTwoRoundUp) {
+  const Scheme scheme = with_words({}, "symmetric,power-of-two");
+  EXPECT_EQ(grid_for({-1, 127}, scheme), (Grid{DType::kInt8, 1, 0}));
+  EXPECT_EQ(grid_for({-127.5F, 1}, scheme), (Grid{DType::kInt8, 2, 0}));
+  EXPECT_EQ(grid_for({-1, 2}, with_words({}, "power-of-two")), (Grid{DType::kUint8, 1.0F / 64, 64}));
+}
+
 TEST(Plan, SurvivesJson) {
   constexpr float kLargest = std::numeric_limits<float>::max();
   Plan plan{{{"/a:0 \"b\"\\\n", {-0.1F, 1e-42F}}, {"größte", {-kLargest, kLargest}}}};
@@ -52,6 +59,9 @@ TEST(Plan, SurvivesJson) {
   for (int i = 0; i < 200; ++i) {
     plan.activations[std::to_string(i)] = {random.uniform(-1e-3F, 0), random.uniform(0, 1e9F)};
   }
+  plan.channel_factors["a"] = {1, 0.1F, 3e-4F};
+  plan.float_layers["/head/Conv"] = "of \"reasons\"";
+  plan.scheme = with_words({}, "4-bit,symmetric");
   EXPECT_EQ(parse_plan(to_json(plan), "plan.json"), plan);
   EXPECT_EQ(load_plan(Scratch().write("plan.json", to_json({}))), Plan{});
 }
@@ -65,6 +75,11 @@ TEST(Plan, ErrorsNameTheFileAndTheValue) {
       {"[1]", "no quantization plan"},
       {R"({"edgewise_plan": 1, "activations": []})", "no quantization plan"},
       {R"({"edgewise_plan": 2, "activations": {}})", "version 2"},
+      {R"({"edgewise_plan": 1, "activations": {}, "scheme": "2-bit"})", "'2-bit' is no part of a scheme"},
+      {R"({"edgewise_plan": 1, "activations": {}, "float_layers": ["a"]})", "\"float_layers\" must hold"},
+      {R"({"edgewise_plan": 1, "activations": {}, "float_layers": {"a": true}})", "'a' needs a reason"},
+      {R"({"edgewise_plan": 1, "activations": {}, "channel_factors": {"a": [1, 0]}})", "factors of 'a'"},
+      {R"({"edgewise_plan": 1, "activations": {}, "float_layer": {}})", "no section \"float_layer\""},
       {with_range("[0, 1]"), "'x' needs a finite \"min\""},
       {with_range(R"({"min": 0, "max": "1"})"), "'x' needs a finite \"max\""},
       {with_range(R"({"min": 0, "max": 3.5e38})"), "'x' needs a finite \"max\""},
@@ -131,40 +146,36 @@ TEST(Placement, OutputsAndFloatReadersKeepTheirFloats) {
 
 TEST(Placement, RefusesThePlanOfAnotherModel) {
   Graph graph = graph_of("x: float32[4]", "y = Relu(x)  return y");
-  expect_refusal([&] { insert_qdq(graph, {{{"stranger", {0, 1}}}}, {}); }, {"'stranger'", "another model"});
+  expect_refusal(
+      [&] {
+        insert_qdq(graph, {{{"stranger", {0, 1}}}}, {}, kAcceptsAll);
+      },
+      {"'stranger'", "another model"});
 }
 
-/// Shows each sample as the value "x".
-class FixedSamples : public TappedRunner {
- public:
-  explicit FixedSamples(std::vector<std::vector<float>> samples) : samples_(std::move(samples)) {}
-
-  void run(Graph graph, Observer observer) override {
-    EXPECT_EQ(graph.node_count(), 3U) << "one tap serves both values";
-    for (const std::vector<float>& sample : samples_) {
-      observer("x", Tensor::list(sample));
-    }
+TEST(Placement, ALayerInFloatReadsFloatsEvenThroughAPool) {
+  Graph graph = graph_of("x: float32[1, 2, 4, 4]", R"(
+      w = float32[2, 2, 1, 1] random(-1, 1)
+      r = Relu(x)
+      p = MaxPool(r) {kernel_shape = [2, 2]}
+      kept = Conv(p, w)
+      a = Conv(p, float32[2, 2, 1, 1] {1})
+      b = Conv(r, w)
+      return kept, a, b)");
+  Plan plan{{{"r", {0, 2}}, {"p", {0, 2}}}};
+  apply_ranges(graph, plan, {{"kept", ""}}, kAcceptsAll, {});
+  EXPECT_FALSE(inherited_grid(node_named(graph, "kept").input(0)));
+  EXPECT_TRUE(has_float_weights(node_named(graph, "kept")));
+  for (const char* name : {"a", "b"}) {
+    EXPECT_TRUE(as_coded(node_named(graph, name).input(0)) && coded_weights(node_named(graph, name))) << name;
   }
-
- private:
-  std::vector<std::vector<float>> samples_;
-};
-
-TEST(Calibration, SpansAllSamplesAndRefusesNan) {
-  const Graph graph = graph_of("x: float32[2, 2]", "t = Transpose(x)  y = MatMul(t, float32[2, 2] {1})  return y");
-  const auto plan_for = [&](FixedSamples samples) {
-    return calibrate(graph, choose_placement(graph, kAcceptsAll), samples);
-  };
-  EXPECT_EQ(plan_for(FixedSamples({{1, 5}, {}, {-2, 3}})), (Plan{{{"x", {-2, 5}}, {"t", {-2, 5}}}}));
-  EXPECT_EQ(plan_for(FixedSamples(std::vector<std::vector<float>>{})), Plan{});
-  expect_refusal([&] { plan_for(FixedSamples({{1, NAN, 2}})); }, {"'x'", "NaN"});
 }
 
 TEST(WeightRounding, MovesTheWeightsNearestToATie) {
   std::vector<int8_t> codes(4);
-  round_weights(std::vector{0.3F, 1.4F, -2.8F, 127.0F}, 1, codes);
+  round_weights(std::vector{0.3F, 1.4F, -2.8F, 127.0F}, 1, 127, codes);
   EXPECT_EQ(codes, (std::vector<int8_t>{0, 2, -3, 127}));
-  round_weights(std::vector{0.4F, 0.3F, -0.3F, -0.4F}, 2, codes);
+  round_weights(std::vector{0.4F, 0.3F, -0.3F, -0.4F}, 2, 127, codes);
   EXPECT_EQ(codes, (std::vector<int8_t>{1, 0, 0, -1}));
 }
 
@@ -178,7 +189,7 @@ TEST(WeightRounding, ErrorsAreSmallAndCancel) {
       weight = round % 2 == 0 ? random.uniform(-127, 127) : random.uniform(126.5F, 126.9F);
     }
     std::vector<int8_t> codes(weights.size());
-    round_weights(weights, taps, codes);
+    round_weights(weights, taps, 127, codes);
     double total = 0;
     double run = 0;
     for (size_t i = 0; i < weights.size(); ++i) {
@@ -210,7 +221,7 @@ TEST(Weights, EachKindOfLayerKeepsItsFunction) {
       verify(graph);
       const std::optional<CodedWeights> weights = coded_weights(node_named(graph, "y"));
       ASSERT_TRUE(weights) << layer;
-      EXPECT_EQ(weights->scales.size() > 1, per_channel);
+      EXPECT_EQ(weights->scales.size() > 1, per_channel && !std::string_view(layer).starts_with("MatMul"));
       Random random(1);
       const std::vector<Tensor> inputs = random_inputs(random, graph);
       EXPECT_TRUE(close(interpret(graph, inputs)[0], interpret(original, inputs)[0], 0.02)) << layer;

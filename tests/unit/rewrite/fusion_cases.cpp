@@ -215,6 +215,28 @@ std::vector<RuleCase> fusion_cases() {
           return y)",
        kNearMiss},
 
+      {"channel-order-into-conv", "rotated", "x: float32[N, 3, 5, 5]",
+       R"(a = Gather(x, int64[3] {2, 0, 1}) {axis = -3}
+          y = Conv(a, float32[2, 3, 3, 3] random(-1, 1))
+          return y)",
+       "Conv"},
+      {"channel-order-into-conv", "last", "x: float32[N, 5, 5, 3]",
+       R"(a = Gather(x, int64[3] {2, 0, 1}) {axis = 3}
+          t = Transpose(a) {perm = [0, 3, 1, 2]}
+          y = Conv(t, float32[2, 3, 3, 3] random(-1, 1))
+          return y)",
+       "Transpose Conv"},
+      {"channel-order-into-conv", "repeated", "x: float32[N, 3, 5, 5]",
+       R"(a = Gather(x, int64[3] {2, 0, 0}) {axis = 1}
+          y = Conv(a, float32[2, 3, 3, 3] random(-1, 1))
+          return y)",
+       kNearMiss},
+      {"channel-order-into-conv", "rows", "x: float32[N, 3, 3, 3]",
+       R"(a = Gather(x, int64[3] {2, 0, 1}) {axis = 2}
+          y = Conv(a, float32[2, 3, 3, 3] random(-1, 1))
+          return y)",
+       kNearMiss},
+
       {"input-scale-into-conv", "padded", "x: float32[N, 2, 5, 5]",
        R"(a = Div(x, float32[] {255})
           y = Conv(a, float32[3, 2, 3, 3] random(-1, 1), float32[3] random(-1, 1)) {pads = [1, 1, 1, 1]}

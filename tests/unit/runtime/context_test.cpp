@@ -59,8 +59,8 @@ class EngineRunner : public TappedRunner {
 Graph quantized(Graph graph) {
   const auto accepts = [](const Node&) { return true; };
   EngineRunner runner;
-  insert_qdq(graph, calibrate(graph, choose_placement(graph, accepts), runner), {});
-  quantize_weights(graph, {}, accepts);
+  const Plan plan = calibrate(graph, accepts, {}, {.equalizes_channels = false}, runner).plan;
+  apply_ranges(graph, plan, {}, accepts, {});
   name_values(graph);
   return graph;
 }

@@ -133,6 +133,8 @@ std::string check_with_random_numbers(Random& random, const Layer& layer, bool i
     graph.set_constant(ops::kScale, floats(random, by_channel(), -scale / 2, scale));
   }
   if (random.chance(0.7F)) graph.set_constant(ops::kBias, floats(random, by_channel(), -1, 1));
+  if (random.chance(0.3F)) graph.set_constant(ops::kResidualScales, floats(random, by_channel(), -0.01F, 0.02F));
+  if (!plain && random.chance(0.4F)) graph.set_constant(ops::kFactors, floats(random, by_channel(), -1, 3));
   const ops::Fused fused = any_end(random, graph, input, layer.output, plain);
   return graph.check(ops::with_fused_part(layer.op, fused), is_integer || !plain ? kExact : kRounding);
 }

@@ -1,0 +1,97 @@
+#include "cli/shared_flags.hpp"
+
+#include "base/error.hpp"
+
+namespace edgewise::cli {
+namespace {
+
+constexpr double kLeastCropFraction = 0.01;
+constexpr double kLeastPercentile = 90;
+
+}  // namespace
+
+FlagGroup shape_flags() {
+  return {"Shapes (once for each input; a model with one input needs no NAME=)",
+          {{"--shape", "NAME=1x3x224x224", "Fix an input's open sizes.",
+            [](Text text, Arguments& to) { add_named_shape(text, to.shapes.fixed); }, Count::kRepeatable},
+           {"--min-shape", "NAME=SHAPE", "The smallest shape to serve. Default: 1 for each open size.",
+            [](Text text, Arguments& to) { add_named_shape(text, to.shapes.min); }, Count::kRepeatable},
+           {"--opt-shape", "NAME=SHAPE", "The usual shape, for images, random data and reports.",
+            [](Text text, Arguments& to) { add_named_shape(text, to.shapes.opt); }, Count::kRepeatable},
+           {"--max-shape", "NAME=SHAPE", "The largest shape to serve. Default: no limit.",
+            [](Text text, Arguments& to) { add_named_shape(text, to.shapes.max); }, Count::kRepeatable}}};
+}
+
+FlagGroup image_flags() {
+  return {"Images (they become (pixel * scale - mean) / std; an engine keeps these as its defaults)",
+          {{"--mean", "A,B,C", "One value, or one for each channel in the model's order. Default: 0.",
+            [](Text text, Arguments& to) { to.images.mean = parse_floats(text); }},
+           {"--std", "A,B,C", "Likewise. Default: 1.",
+            [](Text text, Arguments& to) { to.images.deviation = parse_divisors(text); }},
+           {"--pixel-scale", "S", "Multiplies pixels of 0 to 255; a number or a fraction. Default: 1/255.",
+            [](Text text, Arguments& to) { to.images.pixel_scale = parse_scale(text); }},
+           {"--bgr", "", "The model takes blue, green, red.", [](Text, Arguments& to) { to.images.bgr = true; }},
+           {"--rgb", "", "The model takes red, green, blue. This is the default.",
+            [](Text, Arguments& to) {
+              if (to.images.bgr) fail_usage("it contradicts --bgr; keep one of them");
+              to.images.bgr = false;
+            }},
+           {"--resize", "MODE", "crop (cover the input and keep the centre), stretch or letterbox. Default: crop.",
+            [](Text text, Arguments& to) { to.images.resize = parse_resize_mode(text); }},
+           {"--crop-fraction", "F", "How much a crop keeps: 0.875 for \"resize to 256, crop 224\". Default: 1.",
+            [](Text text, Arguments& to) {
+              to.images.crop_fraction = static_cast<float>(parse_number(text, kLeastCropFraction, 1));
+            }}}};
+}
+
+FlagGroup calibration_flags() {
+  return {
+      "Calibration",
+      {{"--calib", "DATA", "Typical inputs, from which the int8 ranges are taken, or 'random' for made-up ones.",
+        [](Text text, Arguments& to) { to.calibration = text; }},
+       {"--calib-count", "N", "Use at most this many samples.",
+        [](Text text, Arguments& to) { to.calibration_count = parse_integer(text, 1, kMostSamples); }},
+       {"--input-range", "LOW,HIGH", "What the inputs run over. Default: what the image flags imply, or -1,1.",
+        [](Text text, Arguments& to) { to.input_range = parse_input_range(text); }},
+       {"--plan-out", "FILE", "Save the plan as JSON, to read, edit and use again.",
+        [](Text text, Arguments& to) { to.plan_output = text; }},
+       {"--plan", "FILE", "Use a saved plan in place of --calib.", [](Text text, Arguments& to) { to.plan = text; }},
+       kThreads}};
+}
+
+FlagGroup method_flags() {
+  return {
+      "Methods",
+      {{"--scheme", "WORDS",
+        "Any of symmetric, per-tensor, power-of-two, 4-bit and full-range, with commas. It converts a quantized model. "
+        "Default: asymmetric,per-channel,any-scale,8-bit,bounded-sums.",
+        [](Text text, Arguments& to) {
+          with_words({}, text);
+          to.scheme = text;
+        }},
+       kKeepClipping,
+       {"--ranges", "METHOD", "How to choose ranges: headroom, minmax, percentile, entropy or mse. Default: headroom.",
+        [](Text text, Arguments& to) { to.range_method = parse_range_method(text); }},
+       {"--percentile", "P", "How much --ranges percentile keeps at either end. Default: 99.999.",
+        [](Text text, Arguments& to) { to.percentile = parse_number(text, kLeastPercentile, 100); }},
+       {"--no-equalize", "", "Give all channels of an activation one scale.",
+        [](Text, Arguments& to) { to.equalizes = false; }},
+       {"--no-compensate", "", "Round weights without the calibration data, and leave biases as they are.",
+        [](Text, Arguments& to) { to.compensates = false; }}}};
+}
+
+FlagGroup precision_flags() {
+  return {"Mixed precision",
+          {{"--keep-float", "PATTERN", "Leave the layers of these nodes in float; * stands for any text. Repeatable.",
+            [](Text text, Arguments& to) { to.keep_float.push_back(text); }, Count::kRepeatable},
+           {"--min-sqnr", "DB", "Leave the fewest MACs in float that give every output this on the calibration data.",
+            [](Text text, Arguments& to) { to.min_sqnr_db = parse_number(text, 0, kMostDb); }},
+           {"--max-drop", "POINTS", "Likewise, so that top-1 falls by no more.",
+            [](Text text, Arguments& to) { to.max_drop = parse_number(text, 0, 100); }},
+           {"--labels", "FILE", "The classes of the calibration samples, as for eval.",
+            [](Text text, Arguments& to) { to.labels = text; }},
+           kScores,
+           {"--no-protect", "", "Leave no layer in float unasked.", [](Text, Arguments& to) { to.protects = false; }}}};
+}
+
+}  // namespace edgewise::cli

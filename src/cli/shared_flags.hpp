@@ -1,0 +1,65 @@
+#pragma once
+
+#include "cli/flags.hpp"
+#include "cli/values.hpp"
+
+// The flags that several commands have.
+
+namespace edgewise::cli {
+
+using Count = Flag::Count;
+using Text = const std::string&;
+
+inline constexpr int64_t kMostThreads = 1024;
+inline constexpr int64_t kMostSamples = 1'000'000'000;
+inline constexpr double kMostDb = 200;
+
+constexpr Flag required(Flag flag) {
+  flag.count = Count::kRequired;
+  return flag;
+}
+
+constexpr Flag output_flag(std::string_view value, std::string_view help) {
+  return {"-o", value, help, [](Text text, Arguments& to) { to.output = text; }, Count::kOptional, "--output"};
+}
+
+constexpr Flag input_flag(std::string_view help) {
+  return {"--input", "DATA", help, [](Text text, Arguments& to) { to.input = text; }};
+}
+
+inline constexpr Flag kJson = {"--json", "", "Print the report as JSON.", [](Text, Arguments& to) { to.json = true; }};
+
+inline constexpr Flag kThreads = {
+    "--threads", "N", "Threads to use. Default: one for each processor.",
+    [](Text text, Arguments& to) { to.threads = static_cast<int>(parse_integer(text, 1, kMostThreads)); }};
+
+inline constexpr Flag kIsa = {"--isa", "NAME",
+                              "The kernels: avx512-vnni, avx2, avx2-paired or portable. Default: the fastest here.",
+                              [](Text text, Arguments& to) { to.instruction_set = text; }};
+
+inline constexpr Flag kReference = {
+    "--reference", "", "Run a model on the plain interpreter: slow, and independent of the compiler and kernels.",
+    [](Text, Arguments& to) { to.reference = true; }};
+
+inline constexpr Flag kScores = {
+    "--scores", "NAME", "The output that holds the class scores. Default: the first of the shape [batch, classes].",
+    [](Text text, Arguments& to) { to.scores = text; }};
+
+inline constexpr Flag kTarget = {"--target", "T", "The device to compile for. Default: cpu.",
+                                 [](Text text, Arguments& to) { to.target = text; }};
+
+inline constexpr Flag kBake = {"--bake-preprocessing", "",
+                               "Put the image flags into the model, so that it takes uint8 RGB pixels, channels last.",
+                               [](Text, Arguments& to) { to.bakes_preprocessing = true; }};
+
+inline constexpr Flag kKeepClipping = {
+    "--keep-clipping", "", "Of a quantized model, keep every range as a Clip, and not only an implied Relu or Relu6.",
+    [](Text, Arguments& to) { to.keeps_clipping = true; }};
+
+FlagGroup shape_flags();
+FlagGroup image_flags();
+FlagGroup calibration_flags();
+FlagGroup method_flags();
+FlagGroup precision_flags();
+
+}  // namespace edgewise::cli
