@@ -101,6 +101,7 @@ Json layers_json(const std::vector<LayerReport>& layers, bool with_times) {
     json["sources"] = layer.sources;
     json["operator"] = layer.op;
     json["kernel"] = layer.kernel;
+    if (!layer.products.empty()) json["products"] = layer.products;
     json["precision"] = layer.precision;
     json["dtype"] = name_of(layer.output.dtype);
     json["shape"] = shape_json(layer.output);

@@ -64,6 +64,7 @@ std::vector<LayerReport> describe_layers(std::span<const StepReport> steps, int6
     layer.sources = step.step->sources.names();
     layer.op = describe_operator(*step.step);
     layer.kernel = kernel_name(step);
+    layer.products = step.products;
     layer.precision = precision_of(step);
     layer.output = step.output;
     layer.macs = step.macs;

@@ -26,17 +26,28 @@ struct Format {
   int32_t zero_point = 0;
 };
 
+/// What a dot product multiplies. The inputs of shorts are codes less their zero point. Those of bytes are uint8 codes
+/// as they are, and the weights are int8.
+enum class Product : uint8_t { kFloats, kShorts, kBytes };
+
+constexpr int64_t size_of(Product product) {
+  return product == Product::kFloats ? 4 : product == Product::kShorts ? 2 : 1;
+}
+
+/// How an instruction set multiplies bytes.
+enum class ByteProducts : uint8_t {
+  kNone,      // no faster than shorts
+  kInLanes,   // into 16-bit sums, which only some weights allow; see `lane_steps`
+  kUnsigned,  // into 32-bit sums
+  kSigned,    // likewise, but it takes 128 from each input first
+};
+
 /// Packed weights come in panels of this many output channels. A panel is a series of steps, and a step holds four
-/// bytes for each channel: one float, or the int16 weights of two neighbouring inputs.
+/// bytes for each channel: the weights of one, two or four neighbouring inputs. A panel of bytes starts with a further
+/// step, of the int32 from which its sums start.
 inline constexpr int64_t kPanelWidth = 16;
 inline constexpr int64_t kStepBytes = 4;
 inline constexpr int64_t kPanelStepBytes = kPanelWidth * kStepBytes;
-
-/// Winograd's inner product halves the multiplications, for processors that are short of multipliers:
-/// x0 w0 + x1 w1 = (x0 + w1) (x1 + w0) - x0 x1 - w0 w1, whose last two terms are shared by a row and by a column.
-/// It pairs the first steps of a run with the next as many. This is how many, for a run of `items` inputs; the padding
-/// of an odd run is never among them, as it may hold anything. An integer panel starts with the columns' terms.
-constexpr int64_t paired_steps(int64_t items) { return items / (4 * kLanes) * kLanes; }
 
 /// Dot products are fastest on a multiple of this many rows.
 inline constexpr int64_t kTileRows = 6;
@@ -50,31 +61,49 @@ struct DotJob {
   const int64_t* run_offsets;  // in bytes, from the start of a row
   int64_t run_count;
   int64_t steps;
-  int64_t paired_steps;
+  /// For kInLanes: so many steps of a run add up in two int16 for each column, which may wrap. Before each such block
+  /// the panel has the int16 from which they start, chosen so that they end within their range whatever the inputs are.
+  int64_t lane_steps;
   const std::byte* panels;
   int64_t panel_stride;  // in bytes
   int64_t columns;
   std::byte* sums;  // [row][column], float or int32, with room for one more vector
 };
 
-/// A depthwise convolution is computed for this many pixels, and this many bytes of channels, at once.
-inline constexpr int64_t kDepthwisePixels = 8;
 inline constexpr int64_t kVectorBytes = 32;
 
-/// Part of one output row of a depthwise convolution on floats or int16. It reads and writes whole vectors and whole
-/// groups of pixels.
+/// A depthwise convolution is computed for a multiple of this many pixels.
+inline constexpr int64_t kDepthwisePixels = 4;
+
+/// Part of one output row of a depthwise convolution, on floats or on uint8 codes. It sums in floats either way, which
+/// hold such small integers exactly. It reads and writes whole vectors and whole groups of pixels.
 struct DepthwiseJob {
-  const std::byte* const* taps;  // where each tap of the first pixel lies
-  int64_t tap_count;             // even, for int16
-  int64_t pixel_stride;          // in bytes, between the inputs of neighbouring outputs
+  const std::byte* const* runs;  // where each run of taps starts, for the first pixel
+  int64_t run_count;
+  int64_t taps_per_run;  // on neighbouring pixels; see has_depthwise_runs
+  int64_t stride;        // in pixels
   int64_t pixels;
   int64_t channels;
   const std::byte* weights;  // see pack_depthwise
-  std::byte* sums;           // [pixel][channel], float or int32
+  std::byte* sums;           // [pixel][channel]
 };
 
-/// Winograd's F(2x2, 3x3) turns a 4x4 patch into this many points, and gets 2x2 results from one product at each.
-inline constexpr int64_t kWinogradPoints = 16;
+/// Whether a kernel takes a whole row of taps as a run, and so loads each input once. Otherwise each tap is a run.
+constexpr bool has_depthwise_runs(int64_t taps, int64_t stride) {
+  return (taps == 3 || taps == 5 || taps == 7) && stride <= 2;
+}
+
+/// Floats are exact up to 2^24.
+inline constexpr int64_t kMostDepthwiseCodeTaps = (1 << 24) / (2 * 255 * 255);
+
+/// Winograd's F(4x4, 3x3) turns a patch of 6x6 pixels into as many points, and gets 4x4 results from one product at
+/// each.
+inline constexpr int64_t kWinogradSide = 6;
+inline constexpr int64_t kWinogradPoints = kWinogradSide * kWinogradSide;
+inline constexpr int64_t kWinogradResults = 4;
+
+/// In integers it gives 576 times each result, modulo 2^32. The 9 in that can be undone, and the 64 must fit.
+inline constexpr int64_t kLargestWinogradSum = (1 << 25) - 1;
 
 /// Transforms one patch of codes, of at least 16 channels.
 struct WinogradInputJob {
@@ -85,18 +114,18 @@ struct WinogradInputJob {
   int64_t point_stride;  // in bytes
 };
 
-/// Transforms the sums of some neighbouring patches, of at least 8 columns, into two rows of pixels.
+/// Transforms the sums of some neighbouring patches into four rows of pixels. Both have room for one more vector.
 struct WinogradOutputJob {
   const std::byte* points;  // each is int32 [patch][column]
   int64_t point_stride;     // in bytes
   int64_t patches;
   int64_t columns;
-  std::byte* upper;  // int32 [pixel][column]
-  std::byte* lower;
+  std::byte* rows;     // each is int32 [pixel][column]
+  int64_t row_stride;  // in bytes
 };
 
-/// The end of every layer: `activate(source * scale + bias + residual * residual_scale) * factor`, stored as floats, or
-/// multiplied by `output_multiplier` and rounded to codes. The output overlaps no input.
+/// The end of every layer: `activate(fma(residual, residual_scale, fma(source, scale, bias))) * factor`, stored as
+/// floats, or multiplied by `output_multiplier` and rounded to codes. The output overlaps no input.
 struct FinishJob {
   int64_t rows = 0;
   int64_t columns = 0;
@@ -143,16 +172,26 @@ struct ArithmeticJob {
 struct KernelSet {
   std::string_view name;
 
+  ByteProducts byte_products;
+
+  /// Roughly how many products of shorts and of bytes a cycle gives, for choosing between ways to convolve.
+  int shorts_per_cycle;
+  int bytes_per_cycle;
+
   void (*dot_floats)(const DotJob& job);
-  void (*dot_integers)(const DotJob& job);
+  void (*dot_shorts)(const DotJob& job);
+  void (*dot_bytes)(const DotJob& job);  // null for ByteProducts::kNone
   void (*depthwise_floats)(const DepthwiseJob& job);
-  void (*depthwise_integers)(const DepthwiseJob& job);
+  void (*depthwise_codes)(const DepthwiseJob& job);
   void (*winograd_input)(const WinogradInputJob& job);
   void (*winograd_output)(const WinogradOutputJob& job);
   void (*finish)(const FinishJob& job);
 
   /// Codes less their zero point. Widened so, their products add up exactly, and padding is plain zero.
   void (*widen_to_int16)(const std::byte* codes, Format format, int64_t count, std::byte* output);
+
+  /// Adds 128 to int8 codes.
+  void (*make_unsigned)(const std::byte* codes, int64_t count, std::byte* output);
 
   /// Float16 to float32, and back to the nearest.
   void (*widen_halves)(const std::byte* input, int64_t count, std::byte* output);
@@ -184,8 +223,5 @@ const KernelSet& kernels_for(std::string_view instruction_set);
 const KernelSet& portable_kernels();
 const KernelSet& avx2_kernels();
 const KernelSet& avx512_vnni_kernels();
-
-/// AVX2 with Winograd's inner product.
-const KernelSet& avx2_paired_kernels();
 
 }  // namespace edgewise::kernels

@@ -16,32 +16,46 @@ struct WeightView {
 
 /// How the weights of a DotJob lie: group by group, panel by panel, run by run.
 struct PanelLayout {
-  bool is_integer = false;
+  Product product = Product::kFloats;
   int64_t groups = 1;
   int64_t columns = 0;   // of one group
   int64_t channels = 0;  // likewise
   int64_t runs = 1;
   int64_t taps_per_run = 1;  // taps whose inputs follow each other in memory are read as one run
+  int64_t lane_steps = 0;    // as in DotJob; 0 for any other kind of product
 
-  /// The bytes of one input or weight: a float, or an int16.
-  int64_t item_size() const { return is_integer ? 2 : 4; }
+  int64_t item_size() const { return size_of(product); }
   int64_t steps_per_run() const { return (taps_per_run * channels * item_size() + kStepBytes - 1) / kStepBytes; }
-  int64_t paired_steps_per_run() const { return paired_steps(taps_per_run * channels); }
+  int64_t blocks_per_run() const { return lane_steps == 0 ? 0 : (steps_per_run() + lane_steps - 1) / lane_steps; }
   int64_t panels_per_group() const { return (columns + kPanelWidth - 1) / kPanelWidth; }
-  int64_t panel_bytes() const { return (runs * steps_per_run() + (is_integer ? 1 : 0)) * kPanelStepBytes; }
+
+  int64_t panel_bytes() const {
+    return (runs * (steps_per_run() + blocks_per_run()) + (product == Product::kBytes ? 1 : 0)) * kPanelStepBytes;
+  }
+
   int64_t total_bytes() const { return groups * panels_per_group() * panel_bytes(); }
 };
 
-/// Leaves the padding as it finds it, which must be zero.
-void pack_panels(const WeightView& weights, const PanelLayout& layout, std::byte* packed);
+/// What integer weights, less their zero points, allow.
+struct WeightFacts {
+  bool fit_bytes = true;
+  int64_t lane_steps = 0;   // the most that 16-bit lanes hold exactly, whatever the inputs are; perhaps none
+  int64_t largest_sum = 0;  // in magnitude, of any result
+};
 
-/// For a DepthwiseJob, into zeros. Floats are [vector of channels][tap][lane]. Integers are [vector of channels][pair
-/// of taps], and then in the order of the kernels' `interleave`.
-void pack_depthwise(const WeightView& weights, int64_t channels, int64_t taps, std::byte* packed);
-int64_t depthwise_bytes(bool is_integer, int64_t channels, int64_t taps);
+/// Only the groups, columns, channels and runs of the layout count.
+WeightFacts examine(const WeightView& weights, const PanelLayout& layout);
 
-/// Transforms 3x3 integer weights, into zeros: for each panel of columns, one panel of `layout` for each Winograd
-/// point. They come out four times too large, which keeps them whole.
-void pack_winograd(const WeightView& weights, const PanelLayout& layout, std::byte* packed);
+/// Leaves the padding as it finds it, which must be zero. Bytes need the inputs' zero point, as the kernel sees them.
+void pack_panels(const WeightView& weights, const PanelLayout& layout, std::byte* packed, int32_t input_zero_point = 0);
+
+/// For a DepthwiseJob, into zeros, as floats: for each vector of channels, what its sums start from, and then its taps.
+void pack_depthwise(const WeightView& weights, int64_t channels, int64_t taps, int32_t input_zero_point,
+                    std::byte* packed);
+int64_t depthwise_bytes(int64_t channels, int64_t taps);
+
+/// Transforms 3x3 weights that fit bytes, into zeros: for each block of panels of `layout`, those of one Winograd point
+/// after those of the other.
+void pack_winograd(const WeightView& weights, const PanelLayout& layout, int64_t panels_per_block, std::byte* packed);
 
 }  // namespace edgewise::kernels

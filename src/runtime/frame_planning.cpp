@@ -195,6 +195,7 @@ void Frame::plan(const Step& step, StepState& state, std::vector<const Fact*> in
   workspace_.reserve_scratch(state.launch->scratch_bytes);
   state.report.method = state.launch->run ? Method::kKernel : Method::kView;
   state.report.kernel = state.launch->kernel;
+  state.report.products = state.launch->products;
 }
 
 void Frame::lay_out_arena() {

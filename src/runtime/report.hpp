@@ -21,6 +21,7 @@ struct StepReport {
   int depth = 0;  // in bodies
   Method method = Method::kUndecided;
   std::string kernel;       // such as "conv", "depthwise" or "copy", for kKernel
+  std::string products;     // how it multiplies codes: "int16", "bytes", or "bytes/4" in lanes of four steps
   bool is_integer = false;  // whether it reads 8-bit codes
   Type output;
   int64_t macs = 0;

@@ -2,6 +2,7 @@
 
 #include <immintrin.h>
 
+#include "kernels/avx2/lane_tiles.hpp"
 #include "kernels/generic/instantiate.hpp"
 
 namespace edgewise::kernels {
@@ -24,23 +25,6 @@ struct Avx2 {
     return sums;
   }
 
-  /// `sums` plus the pair products of `a + *with_a` and `b + *with_b`. One statement, for the same reason.
-  static Sums add_pair_products_of_sums(Sums sums, Sums a, const Sums* with_a, Sums b, const Sums* with_b) {
-    Sums left;
-    Sums right;
-    asm("vpaddw %4, %3, %1\n\tvpaddw %6, %5, %2\n\tvpmaddwd %2, %1, %1\n\tvpaddd %1, %0, %0"
-        : "+x"(sums), "=&x"(left), "=&x"(right)
-        : "x"(a), "m"(*with_a), "x"(b), "m"(*with_b));
-    return sums;
-  }
-
-  static Interleaved interleave(Shorts a, Shorts b) {
-    const auto left = reinterpret_cast<__m256i>(a);
-    const auto right = reinterpret_cast<__m256i>(b);
-    return {reinterpret_cast<Sums>(_mm256_unpacklo_epi16(left, right)),
-            reinterpret_cast<Sums>(_mm256_unpackhi_epi16(left, right))};
-  }
-
   static Ints widen(HalfBytes bytes) {
     return reinterpret_cast<Ints>(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(reinterpret_cast<int64_t>(bytes))));
   }
@@ -58,18 +42,18 @@ struct Avx2 {
   }
 };
 
-constexpr KernelSet kKernels = instantiate<Avx2>("avx2");
-
-constexpr KernelSet kPairedKernels = [] {
-  KernelSet kernels = instantiate<Avx2>("avx2-paired");
-  kernels.dot_integers = paired_dot<Avx2>;
+constexpr KernelSet kKernels = [] {
+  KernelSet kernels = instantiate<Avx2>("avx2");
+  kernels.byte_products = ByteProducts::kInLanes;
+  kernels.shorts_per_cycle = 23;
+  kernels.bytes_per_cycle = 40;
+  kernels.dot_bytes = dot<LaneTiles>;
   return kernels;
 }();
 
 }  // namespace
 
 const KernelSet& avx2_kernels() { return kKernels; }
-const KernelSet& avx2_paired_kernels() { return kPairedKernels; }
 
 }  // namespace edgewise::kernels
 

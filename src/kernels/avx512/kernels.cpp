@@ -15,7 +15,7 @@ namespace {
 constexpr int kMostPanels = 4;
 
 struct FloatProducts {
-  static constexpr int64_t kHeaderBytes = 0;
+  static constexpr bool kHasStart = false;
 
   static __m512i add(__m512i sums, __m512i a, __m512i b) {
     asm("vfmadd231ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
@@ -23,12 +23,21 @@ struct FloatProducts {
   }
 };
 
-struct IntegerProducts {
-  static constexpr int64_t kHeaderBytes = kPanelStepBytes;  // the terms of Winograd's inner product
+struct ShortProducts {
+  static constexpr bool kHasStart = false;
 
   /// With the intrinsic, GCC copies the sums from register to register in every step.
   static __m512i add(__m512i sums, __m512i a, __m512i b) {
     asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    return sums;
+  }
+};
+
+struct QuadProducts {
+  static constexpr bool kHasStart = true;
+
+  static __m512i add(__m512i sums, __m512i a, __m512i b) {
+    asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
     return sums;
   }
 };
@@ -53,13 +62,15 @@ template <int kRows, int kPanels, class Visit>
 template <class Products, int kRows, int kPanels>
 [[gnu::noinline]] void dot_tile(const DotJob& job, int64_t first_row, int64_t first_column) {
   const int64_t panel_stride = job.panel_stride;
-  const std::byte* weights = job.panels + first_column / kPanelWidth * panel_stride + Products::kHeaderBytes;
+  const std::byte* weights = job.panels + first_column / kPanelWidth * panel_stride;
   const std::byte* rows[kRows];
   __m512i sums[kRows][kPanels];
   for_each_sum<kRows, kPanels>([&](int row, int panel) {
     rows[row] = job.rows[first_row + row];
-    sums[row][panel] = _mm512_setzero_si512();
+    sums[row][panel] =
+        Products::kHasStart ? _mm512_loadu_si512(weights + panel * panel_stride) : _mm512_setzero_si512();
   });
+  if (Products::kHasStart) weights += kPanelStepBytes;
 
   for (int64_t run = 0; run < job.run_count; ++run) {
     int64_t offset = job.run_offsets[run];
@@ -112,7 +123,11 @@ void dot(const DotJob& job) {
 KernelSet with_wide_dot_products(KernelSet kernels) {
   kernels.name = "avx512-vnni";
   kernels.dot_floats = dot<FloatProducts>;
-  kernels.dot_integers = dot<IntegerProducts>;
+  kernels.dot_shorts = dot<ShortProducts>;
+  kernels.dot_bytes = dot<QuadProducts>;
+  kernels.byte_products = ByteProducts::kUnsigned;
+  kernels.shorts_per_cycle = 56;
+  kernels.bytes_per_cycle = 112;
   return kernels;
 }
 

@@ -26,6 +26,13 @@ void widen_to_int16(const std::byte* input, Format format, int64_t count, std::b
 }
 
 template <class Isa>
+void make_unsigned(const std::byte* __restrict input, int64_t count, std::byte* __restrict output) {
+  for (int64_t i = 0; i < count; ++i) {
+    output[i] = input[i] ^ std::byte{0x80};
+  }
+}
+
+template <class Isa>
 void quantize(const float* input, int64_t count, float scale, Format format, std::byte* output) {
   if (count < kByteLanes) {
     float padded[kByteLanes] = {};

@@ -1,70 +1,87 @@
 #pragma once
 
-#include "kernels/generic/vectors.hpp"
+#include <type_traits>
 
-// In both kernels the last vector of a pixel may spill into the pixels after it, so it goes first and is overwritten.
-// They work on a copy of the job, which their stores cannot alias.
+#include "kernels/generic/vectors.hpp"
 
 namespace edgewise::kernels {
 
-template <class Isa>
-void depthwise_floats(const DepthwiseJob& shared_job) {
-  const DepthwiseJob job = shared_job;
-  for (int64_t channel = (job.channels - 1) / kLanes * kLanes; channel >= 0; channel -= kLanes) {
-    const std::byte* weights = job.weights + channel / kLanes * job.tap_count * kVectorBytes;
-    for (int64_t first = 0; first < job.pixels; first += kDepthwisePixels) {
-      const int64_t start = first * job.pixel_stride + channel * sizeof(float);
-      Floats sums[kDepthwisePixels] = {};
-      int64_t tap = 0;
-      do {
-        const Floats weight = load<Floats>(weights + tap * kVectorBytes);
-#pragma GCC unroll 8
-        for (int pixel = 0; pixel < kDepthwisePixels; ++pixel) {
-          sums[pixel] = Isa::fma(load<Floats>(job.taps[tap] + start + pixel * job.pixel_stride), weight, sums[pixel]);
-        }
-      } while (++tap < job.tap_count);
-#pragma GCC unroll 8
-      for (int pixel = 0; pixel < kDepthwisePixels; ++pixel) {
-        store(job.sums + ((first + pixel) * job.channels + channel) * sizeof(float), sums[pixel]);
-      }
-    }
+template <class Isa, class Item>
+inline Floats load_as_floats(const std::byte* address) {
+  if constexpr (std::is_same_v<Item, float>) {
+    return load<Floats>(address);
+  } else {
+    return to_floats(Isa::widen(load<HalfBytes>(address)));
   }
 }
 
-/// Interleaving two taps lets one instruction multiply and add both.
-template <class Isa>
-void depthwise_integers(const DepthwiseJob& shared_job) {
-  constexpr int kPixels = kDepthwisePixels / 2;
-  constexpr int64_t kChannels = 2 * kLanes;
-  const DepthwiseJob job = shared_job;
-  for (int64_t channel = (job.channels - 1) / kChannels * kChannels; channel >= 0; channel -= kChannels) {
-    const std::byte* weights = job.weights + channel / kChannels * job.tap_count * kVectorBytes;
-    for (int64_t first = 0; first < job.pixels; first += kPixels) {
-      const int64_t start = first * job.pixel_stride + channel * sizeof(int16_t);
-      Sums sums[kPixels][2] = {};
-      int64_t tap = 0;
-      do {
-        const Sums first_weights = load<Sums>(weights + tap * kVectorBytes);
-        const Sums second_weights = load<Sums>(weights + (tap + 1) * kVectorBytes);
-#pragma GCC unroll 4
-        for (int pixel = 0; pixel < kPixels; ++pixel) {
-          const int64_t at = start + pixel * job.pixel_stride;
-          const Interleaved inputs =
-              Isa::interleave(load<Shorts>(job.taps[tap] + at), load<Shorts>(job.taps[tap + 1] + at));
-          sums[pixel][0] = Isa::add_pair_products(sums[pixel][0], inputs.first, first_weights);
-          sums[pixel][1] = Isa::add_pair_products(sums[pixel][1], inputs.second, second_weights);
-        }
-        tap += 2;
-      } while (tap < job.tap_count);
-#pragma GCC unroll 4
+/// One vector of channels for kPixels outputs. Each input of a run is loaded once, and serves all the taps that meet
+/// it. A run of one tap has any stride, and kStride is then 1.
+template <class Isa, class Item, int kTaps, int kStride, int kPixels>
+[[gnu::always_inline]] inline void depthwise_tile(const DepthwiseJob& job, int64_t channel, int64_t first_pixel) {
+  const int64_t pixel_bytes = job.channels * static_cast<int64_t>(sizeof(Item));
+  const int64_t input_step = kTaps == 1 ? job.stride * pixel_bytes : pixel_bytes;
+  const int64_t start = first_pixel * job.stride * pixel_bytes + channel * static_cast<int64_t>(sizeof(Item));
+  const std::byte* weights = job.weights + channel / kLanes * (1 + job.run_count * kTaps) * kVectorBytes;
+  Floats sums[kPixels];
+#pragma GCC unroll 8
+  for (int pixel = 0; pixel < kPixels; ++pixel) {
+    sums[pixel] = load<Floats>(weights);
+  }
+  weights += kVectorBytes;
+  int64_t run = 0;
+  do {
+    const std::byte* input = job.runs[run] + start;
+#pragma GCC unroll 24
+    for (int position = 0; position < (kPixels - 1) * kStride + kTaps; ++position, input += input_step) {
+      asm("" : "+r"(input));  // or the compiler keeps every multiple of the step, and runs out of registers
+      const Floats value = load_as_floats<Isa, Item>(input);
+#pragma GCC unroll 8
       for (int pixel = 0; pixel < kPixels; ++pixel) {
-        std::byte* output = job.sums + ((first + pixel) * job.channels + channel) * sizeof(int32_t);
-        store(output, lower_half(sums[pixel][0]));
-        store(output + sizeof(HalfSums), lower_half(sums[pixel][1]));
-        store(output + 2 * sizeof(HalfSums), upper_half(sums[pixel][0]));
-        store(output + 3 * sizeof(HalfSums), upper_half(sums[pixel][1]));
+        const int tap = position - pixel * kStride;
+        if (tap >= 0 && tap < kTaps)
+          sums[pixel] = Isa::fma(value, load<Floats>(weights + tap * kVectorBytes), sums[pixel]);
       }
     }
+    weights += kTaps * kVectorBytes;
+  } while (++run < job.run_count);
+  std::byte* output = job.sums + (first_pixel * job.channels + channel) * kStepBytes;
+#pragma GCC unroll 8
+  for (int pixel = 0; pixel < kPixels; ++pixel, output += job.channels * kStepBytes) {
+    asm("" : "+r"(output));
+    store(output, sums[pixel]);
+  }
+}
+
+/// It works on a copy of the job, which its stores cannot alias.
+template <class Isa, class Item, int kTaps, int kStride>
+[[gnu::noinline]] void depthwise_runs(const DepthwiseJob job) {
+  // The last vector of a pixel may spill into the pixels after it, so it goes first and is overwritten.
+  for (int64_t channel = (job.channels - 1) / kLanes * kLanes; channel >= 0; channel -= kLanes) {
+    int64_t pixel = 0;
+    for (; job.pixels - pixel > kDepthwisePixels; pixel += 2 * kDepthwisePixels) {
+      depthwise_tile<Isa, Item, kTaps, kStride, 2 * kDepthwisePixels>(job, channel, pixel);
+    }
+    if (pixel < job.pixels) depthwise_tile<Isa, Item, kTaps, kStride, kDepthwisePixels>(job, channel, pixel);
+  }
+}
+
+template <class Isa, class Item, int kTaps>
+void depthwise_at_any_stride(const DepthwiseJob& job) {
+  (job.stride == 1 ? depthwise_runs<Isa, Item, kTaps, 1> : depthwise_runs<Isa, Item, kTaps, 2>)(job);
+}
+
+template <class Isa, class Item>
+void depthwise(const DepthwiseJob& job) {
+  switch (job.taps_per_run) {
+    case 3:
+      return depthwise_at_any_stride<Isa, Item, 3>(job);
+    case 5:
+      return depthwise_at_any_stride<Isa, Item, 5>(job);
+    case 7:
+      return depthwise_at_any_stride<Isa, Item, 7>(job);
+    default:
+      return depthwise_runs<Isa, Item, 1, 1>(job);
   }
 }
 

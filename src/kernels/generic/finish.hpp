@@ -80,12 +80,12 @@ template <class Isa, class Source, class Residual, class Writer>
 static void finish_blocks(const FinishJob job, const Source source, const Residual residual, const Writer write) {
   for (int64_t row = 0; row < job.rows; ++row) {
     const auto compute = [&](int64_t column) {
-      Floats value = source(row * job.source_stride + column) * load<Floats>(job.scale + column);
-      value += load<Floats>(job.bias + column);
+      Floats value = Isa::fma(source(row * job.source_stride + column), load<Floats>(job.scale + column),
+                              load<Floats>(job.bias + column));
       if constexpr (!std::is_same_v<Residual, NoReader>) {
         const bool has_scales = job.residual_scales != nullptr;
         const Floats scale = has_scales ? load<Floats>(job.residual_scales + column) : splat(job.residual_scale);
-        value += residual(row * job.residual_stride + column) * scale;
+        value = Isa::fma(residual(row * job.residual_stride + column), scale, value);
       }
       if (job.factors == nullptr) return value;
       return clamp<Isa>(value, job.activation.alpha, job.activation.beta) * load<Floats>(job.factors + column);

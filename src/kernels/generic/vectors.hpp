@@ -13,7 +13,6 @@
 //     at_most(x, high)           x > high ? high : x
 //     sqrt(x)
 //     add_pair_products(s, a, b) s plus, in each lane, the two products of its int16 halves
-//     interleave(a, b)           the Shorts of a and b in turns: lanes 0-3 and 8-11 in one vector, the rest in another
 //     widen(bytes)               8 bytes to Ints, 16 bytes to Shorts, as unsigned
 //     round_to_bytes(a, b, add)  16 floats rounded half to even, plus `add`. They fit a byte, or are NaN and give 0
 
@@ -22,18 +21,12 @@ namespace edgewise::kernels {
 using Floats = float __attribute__((vector_size(32)));
 using Ints = int32_t __attribute__((vector_size(32)));
 using Sums = uint32_t __attribute__((vector_size(32)));  // int32 that may wrap on the way to a result that fits
-using HalfSums = uint32_t __attribute__((vector_size(16)));
 using Shorts = int16_t __attribute__((vector_size(32)));
 using Bytes = uint8_t __attribute__((vector_size(16)));
 using HalfBytes = uint8_t __attribute__((vector_size(8)));
 
 inline constexpr int64_t kByteLanes = sizeof(Bytes);
 inline constexpr float kInfinity = __builtin_inff();
-
-struct Interleaved {
-  Sums first;
-  Sums second;
-};
 
 template <class Vector>
 static inline Vector load(const void* address) {
@@ -50,8 +43,6 @@ static inline void store(void* address, Vector vector) {
 static inline Floats splat(float x) { return Floats{x, x, x, x, x, x, x, x}; }
 static inline Ints splat(int32_t x) { return Ints{x, x, x, x, x, x, x, x}; }
 static inline Sums splat(uint32_t x) { return Sums{x, x, x, x, x, x, x, x}; }
-static inline HalfSums lower_half(Sums sums) { return HalfSums{sums[0], sums[1], sums[2], sums[3]}; }
-static inline HalfSums upper_half(Sums sums) { return HalfSums{sums[4], sums[5], sums[6], sums[7]}; }
 static inline Floats to_floats(Ints integers) { return __builtin_convertvector(integers, Floats); }
 
 /// Up to a vector of floats; the other lanes hold `filler`.

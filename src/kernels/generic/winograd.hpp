@@ -2,60 +2,87 @@
 
 #include "kernels/generic/codes.hpp"
 
-// The transforms of F(2x2, 3x3). They only add and subtract, so in integers they lose nothing.
+// The transforms of F(4x4, 3x3), at the points 0, 1, -1, 2, -2 and infinity. The fractions are all in the weights,
+// which are scaled to whole numbers, so in integers nothing is lost. Each kernel works on a copy of its job, which its
+// stores cannot alias.
 
 namespace edgewise::kernels {
+
+/// Its rows add up to 10 in magnitude, so two passes leave codes within int16.
+template <class Read, class Write>
+[[gnu::always_inline]] static inline void transform_inputs(const Read& read, const Write& write) {
+  const Shorts d[kWinogradSide] = {read(0), read(1), read(2), read(3), read(4), read(5)};
+  const Shorts even = d[4] - d[2] * 4;
+  const Shorts odd = d[3] - d[1] * 4;
+  const Shorts wide_even = d[4] - d[2];
+  const Shorts wide_odd = (d[3] - d[1]) * 2;
+  write(0, (d[0] - d[2]) * 4 + wide_even);
+  write(1, even + odd);
+  write(2, even - odd);
+  write(3, wide_even + wide_odd);
+  write(4, wide_even - wide_odd);
+  write(5, d[5] - d[3] - wide_odd * 2);
+}
+
+/// The weights of the last point are halved, to fit int16.
+template <class Read, class Write>
+[[gnu::always_inline]] static inline void transform_sums(const Read& read, const Write& write) {
+  const Sums m[kWinogradSide] = {read(0), read(1), read(2), read(3), read(4), read(5)};
+  const Sums even = m[1] + m[2];
+  const Sums odd = m[1] - m[2];
+  const Sums wide_even = m[3] + m[4];
+  const Sums wide_odd = (m[3] - m[4]) * 2;
+  write(0, m[0] + even + wide_even);
+  write(1, odd + wide_odd);
+  write(2, even + wide_even * 4);
+  write(3, odd + wide_odd * 4 + m[5] * 2);
+}
 
 template <class Isa>
 void winograd_input(const WinogradInputJob& shared_job) {
   const WinogradInputJob job = shared_job;
   const UnsignedCodes codes = as_unsigned(job.format);
-  struct Four {
-    Shorts at[4];
-  };
-  const auto transform = [](Shorts a, Shorts b, Shorts c, Shorts d) { return Four{{a - c, b + c, c - b, b - d}}; };
   for_each_block(job.channels, kByteLanes, [&](int64_t channel) {
-    const auto pixel = [&](int index) { return centred_shorts<Isa>(job.pixels[index] + channel, codes); };
-    Four rows[4];
-#pragma GCC unroll 4
-    for (int y = 0; y < 4; ++y) {
-      rows[y] = transform(pixel(4 * y), pixel(4 * y + 1), pixel(4 * y + 2), pixel(4 * y + 3));
+    Shorts rows[kWinogradSide][kWinogradSide];
+#pragma GCC unroll 1
+    for (int y = 0; y < kWinogradSide; ++y) {
+      transform_inputs([&](int x) { return centred_shorts<Isa>(job.pixels[kWinogradSide * y + x] + channel, codes); },
+                       [&](int x, Shorts point) { rows[y][x] = point; });
     }
-#pragma GCC unroll 4
-    for (int x = 0; x < 4; ++x) {
-      const Four points = transform(rows[0].at[x], rows[1].at[x], rows[2].at[x], rows[3].at[x]);
-#pragma GCC unroll 4
-      for (int y = 0; y < 4; ++y) {
-        store(job.points + (4 * y + x) * job.point_stride + channel * sizeof(int16_t), points.at[y]);
-      }
+    std::byte* column = job.points + channel * sizeof(int16_t);
+#pragma GCC unroll 1
+    for (int x = 0; x < kWinogradSide; ++x, column += job.point_stride) {
+      transform_inputs([&](int y) { return rows[y][x]; },
+                       [&](int y, Shorts point) { store(column + kWinogradSide * y * job.point_stride, point); });
     }
   });
 }
 
 template <class Isa>
 void winograd_output(const WinogradOutputJob& shared_job) {
+  constexpr uint32_t kInverseOfNine = 954437177;
+  static_assert(9 * kInverseOfNine == 1);
   const WinogradOutputJob job = shared_job;
   const int64_t pixel_bytes = job.columns * kStepBytes;
-  const auto store_pair = [&](std::byte* output, const Sums(&row)[4]) {
-    // The weights were four times too large.
-    store(output, reinterpret_cast<Ints>(row[0] + row[1] + row[2]) >> 2);
-    store(output + pixel_bytes, reinterpret_cast<Ints>(row[1] - row[2] - row[3]) >> 2);
-  };
   for (int64_t patch = 0; patch < job.patches; ++patch) {
-    for_each_block(pixel_bytes, kVectorBytes, [&](int64_t at) {
-      const auto point = [&](int index) {
-        return load<Sums>(job.points + index * job.point_stride + patch * pixel_bytes + at);
-      };
-      Sums upper[4];
-      Sums lower[4];
-#pragma GCC unroll 4
-      for (int x = 0; x < 4; ++x) {
-        upper[x] = point(x) + point(4 + x) + point(8 + x);
-        lower[x] = point(4 + x) - point(8 + x) - point(12 + x);
+    // The last vector of a pixel may spill into the pixels after it, so it goes first and is overwritten.
+    for (int64_t at = (pixel_bytes - 1) / kVectorBytes * kVectorBytes; at >= 0; at -= kVectorBytes) {
+      Sums rows[kWinogradResults][kWinogradSide];
+      const std::byte* column = job.points + patch * pixel_bytes + at;
+#pragma GCC unroll 1
+      for (int x = 0; x < kWinogradSide; ++x, column += job.point_stride) {
+        transform_sums([&](int y) { return load<Sums>(column + kWinogradSide * y * job.point_stride); },
+                       [&](int y, Sums sum) { rows[y][x] = sum; });
       }
-      store_pair(job.upper + 2 * patch * pixel_bytes + at, upper);
-      store_pair(job.lower + 2 * patch * pixel_bytes + at, lower);
-    });
+      std::byte* output = job.rows + kWinogradResults * patch * pixel_bytes + at;
+#pragma GCC unroll 1
+      for (int y = 0; y < kWinogradResults; ++y, output += job.row_stride) {
+        transform_sums([&](int x) { return rows[y][x]; },
+                       [&](int x, Sums sum) {
+                         store(output + x * pixel_bytes, reinterpret_cast<Ints>(sum * kInverseOfNine) >> 6);
+                       });
+      }
+    }
   }
 }
 

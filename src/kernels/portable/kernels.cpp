@@ -47,14 +47,6 @@ struct Portable {
     return sums + high_half(a << 16) * high_half(b << 16) + high_half(a) * high_half(b);
   }
 
-  static Interleaved interleave(Shorts a, Shorts b) {
-    const Shorts first = {a[0], b[0], a[1], b[1], a[2],  b[2],  a[3],  b[3],
-                          a[8], b[8], a[9], b[9], a[10], b[10], a[11], b[11]};
-    const Shorts second = {a[4],  b[4],  a[5],  b[5],  a[6],  b[6],  a[7],  b[7],
-                           a[12], b[12], a[13], b[13], a[14], b[14], a[15], b[15]};
-    return {reinterpret_cast<Sums>(first), reinterpret_cast<Sums>(second)};
-  }
-
   static Ints widen(HalfBytes bytes) { return __builtin_convertvector(bytes, Ints); }
   static Shorts widen(Bytes bytes) { return __builtin_convertvector(bytes, Shorts); }
 

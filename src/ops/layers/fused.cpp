@@ -71,8 +71,9 @@ void Fused::eval(Evaluation& node, std::span<const double> sums, size_t trailing
   const std::vector<float> factors = spread(node, kFactors, trailing_axes, 1);
   std::vector<double> results(sums.size());
   for (size_t i = 0; i < sums.size(); ++i) {
-    float value = static_cast<float>(sums[i]) * scale[i] + bias[i];
-    if (node.has(kResidual)) value += (residual[i] - static_cast<float>(residual_zero_point)) * residual_scales[i];
+    float value = std::fma(static_cast<float>(sums[i]), scale[i], bias[i]);
+    if (node.has(kResidual))
+      value = std::fma(residual[i] - static_cast<float>(residual_zero_point), residual_scales[i], value);
     results[i] = activate(activation, value) * factors[i];
   }
   if (is_8_bit(output_dtype)) {

@@ -10,6 +10,7 @@ namespace {
 
 using kernels::kDepthwisePixels;
 
+constexpr int64_t kTilePixels = 2 * kDepthwisePixels;
 constexpr int64_t kSumsPerStrip = 1536;
 constexpr int64_t kSumsSlack = 2 * kernels::kVectorBytes;
 
@@ -24,13 +25,14 @@ ImageWindow with_wide_rows(ImageWindow window) {
 
 DepthwisePlan::DepthwisePlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window)
     : is_integer_(ops::is_8_bit(request.dtype(ops::kData))),
-      kernel_(is_integer_ ? request.kernels.depthwise_integers : request.kernels.depthwise_floats),
+      kernel_(is_integer_ ? request.kernels.depthwise_codes : request.kernels.depthwise_floats),
       window_(with_wide_rows(window)),
       stager_(request.kernels, window_, format_of(request.dtype(ops::kData), fused.input_zero_point),
+              is_integer_ ? kernels::Product::kBytes : kernels::Product::kFloats,
               reach(window_.x, round_up(window_.x.output, kDepthwisePixels))),
-      finisher_(request, fused, is_integer_ ? kernels::Element::kInt32 : kernels::Element::kFloat, window.channels),
-      strip_(std::max<int64_t>(kSumsPerStrip / window.channels / kDepthwisePixels, 1) * kDepthwisePixels),
-      taps_bytes_(round_up((window.taps() + 1) * static_cast<int64_t>(sizeof(std::byte*)), kAlignment)),
+      finisher_(request, fused, kernels::Element::kFloat, window.channels),
+      strip_(std::max<int64_t>(kSumsPerStrip / window.channels / kTilePixels, 1) * kTilePixels),
+      taps_bytes_(round_up(window.taps() * static_cast<int64_t>(sizeof(std::byte*)), kAlignment)),
       sums_bytes_(round_up(strip_ * window.channels * kernels::kStepBytes + kSumsSlack, kAlignment)),
       slot_bytes_(round_up(checked_add(stager_.row_bytes(), kernels::kVectorBytes), kAlignment)) {}
 
@@ -52,8 +54,8 @@ void DepthwisePlan::compute_rows(const StepData& data, const std::byte* weights,
   };
   const int64_t planes = window_.planes();
   const int64_t pixel_bytes = channels * stager_.item_size();
-  const int64_t tap_count = is_integer_ ? round_up(window_.taps(), 2) : window_.taps();
-  kernels::DepthwiseJob job{taps, tap_count, x.stride * pixel_bytes, 0, channels, weights, sums};
+  const int64_t taps_per_run = x.dilation == 1 && kernels::has_depthwise_runs(x.kernel, x.stride) ? x.kernel : 1;
+  kernels::DepthwiseJob job{taps, window_.taps() / taps_per_run, taps_per_run, x.stride, 0, channels, weights, sums};
 
   int64_t next_to_stage = 0;
   for (int64_t row = begin; row < end; ++row) {
@@ -67,16 +69,15 @@ void DepthwisePlan::compute_rows(const StepData& data, const std::byte* weights,
       }
       for (int64_t down = 0; down < y.kernel; ++down) {
         const std::byte* staged = slot_of(plane, top + down * y.dilation);
-        for (int64_t across = 0; across < x.kernel; ++across) {
+        for (int64_t across = 0; across < x.kernel; across += taps_per_run) {
           *next_tap++ = staged + across * x.dilation * pixel_bytes;
         }
       }
     }
     next_to_stage = top + slots;
-    *next_tap = taps[0];  // completes a pair, and meets weights of zero
     for (int64_t first = 0; first < x.output; first += strip_) {
-      for (int64_t tap = 0; tap < job.tap_count && first > 0; ++tap) {
-        taps[tap] += strip_ * job.pixel_stride;
+      for (int64_t tap = 0; tap < job.run_count && first > 0; ++tap) {
+        taps[tap] += strip_ * x.stride * pixel_bytes;
       }
       job.pixels = std::min(strip_, x.output - first);
       kernel_(job);

@@ -25,6 +25,19 @@ constexpr double kLeastMacsWorthSharing = 2e5;
 
 bool needs_padding(const ops::WindowAxis& axis) { return axis.pad_begin > 0 || reach(axis, axis.output) > axis.input; }
 
+bool can_read_in_place(DType input, const ImageWindow& window, const kernels::PanelLayout& layout) {
+  const bool has_whole_steps = layout.taps_per_run * layout.channels * layout.item_size() % kernels::kStepBytes == 0;
+  const bool is_as_multiplied =
+      input == DType::kFloat32 || (input == DType::kUint8 && layout.product == kernels::Product::kBytes);
+  return is_as_multiplied && has_whole_steps && window.outer.empty() && !needs_padding(window.y) &&
+         !needs_padding(window.x);
+}
+
+auto dot_for(const kernels::KernelSet& kernels, kernels::Product product) {
+  if (product == kernels::Product::kFloats) return kernels.dot_floats;
+  return product == kernels::Product::kShorts ? kernels.dot_shorts : kernels.dot_bytes;
+}
+
 }  // namespace
 
 std::vector<ColumnBlock> split_columns(const kernels::PanelLayout& layout, int64_t count) {
@@ -42,14 +55,14 @@ std::vector<ColumnBlock> split_columns(const kernels::PanelLayout& layout, int64
 
 DotPlan::DotPlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
                  const kernels::PanelLayout& layout)
-    : dot_(layout.is_integer ? request.kernels.dot_integers : request.kernels.dot_floats),
+    : dot_(dot_for(request.kernels, layout.product)),
       window_(window),
       layout_(layout),
-      reads_in_place_(!layout.is_integer && window.outer.empty() && !needs_padding(window.y) &&
-                      !needs_padding(window.x)),
-      stager_(request.kernels, window, format_of(request.dtype(ops::kData), fused.input_zero_point),
+      reads_in_place_(can_read_in_place(request.dtype(ops::kData), window, layout)),
+      stager_(request.kernels, window, format_of(request.dtype(ops::kData), fused.input_zero_point), layout.product,
               reads_in_place_ ? window.x.input : reach(window.x, window.x.output)),
-      finisher_(request, fused, layout.is_integer ? kernels::Element::kInt32 : kernels::Element::kFloat,
+      finisher_(request, fused,
+                layout.product == kernels::Product::kFloats ? kernels::Element::kFloat : kernels::Element::kInt32,
                 layout.groups * layout.columns),
       staged_(request.threads) {
   const auto pixels = static_cast<double>(window.images * window.y.output * window.x.output);
@@ -105,7 +118,7 @@ void DotPlan::cut_into_blocks(int threads) {
 
 int64_t DotPlan::scratch_bytes() const {
   if (reads_in_place_) return kSumsBytes;
-  // A run of an odd number of int16 reads one more, which meets a weight of zero.
+  // The last step of a run may read a little more, which meets weights of zero.
   const int64_t staged = checked_multiply(window_.planes(), plane_bytes_);
   return checked_add(staged, kSumsBytes + kernels::kStepBytes);
 }
@@ -150,7 +163,7 @@ void DotPlan::compute(const StepData& data, const Band& band, const ColumnBlock&
                       .run_offsets = run_offsets_.data(),
                       .run_count = layout_.runs,
                       .steps = layout_.steps_per_run(),
-                      .paired_steps = layout_.paired_steps_per_run(),
+                      .lane_steps = layout_.lane_steps,
                       .panels = panels,
                       .panel_stride = layout_.panel_bytes(),
                       .columns = block.columns,

@@ -34,6 +34,7 @@ struct Launch {
   std::string_view kernel;
   std::function<void(const StepData&)> run;  // empty for a view, whose output is its input 0
   int64_t scratch_bytes = 0;                 // for each thread
+  std::string_view products = {};            // how it multiplies codes
 
   static Launch view() { return {"view", {}}; }
 };

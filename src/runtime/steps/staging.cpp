@@ -50,21 +50,23 @@ int64_t reach(const ops::WindowAxis& axis, int64_t outputs) {
 }
 
 RowStager::RowStager(const kernels::KernelSet& kernels, const ImageWindow& window, kernels::Format format,
-                     int64_t width)
+                     kernels::Product product, int64_t width)
     : kernels_(&kernels),
       window_(window),
       format_(format),
-      item_size_(format.element == kernels::Element::kFloat ? sizeof(float) : sizeof(int16_t)),
+      product_(product),
+      padding_(product == kernels::Product::kBytes
+                   ? format.zero_point + (format.element == kernels::Element::kInt8 ? 128 : 0)
+                   : 0),
+      item_size_(size_of(product)),
       width_(width),
       row_bytes_(checked_multiply(width, window.channels * item_size_)) {}
 
 void RowStager::convert(const std::byte* from, int64_t pixels, std::byte* to) const {
   const int64_t count = pixels * window_.channels;
-  if (format_.element == kernels::Element::kFloat) {
-    std::memcpy(to, from, count * sizeof(float));
-  } else {
-    kernels_->widen_to_int16(from, format_, count, to);
-  }
+  if (product_ == kernels::Product::kShorts) return kernels_->widen_to_int16(from, format_, count, to);
+  if (format_.element == kernels::Element::kInt8) return kernels_->make_unsigned(from, count, to);
+  std::memcpy(to, from, count * item_size_);
 }
 
 void RowStager::stage(const std::byte* input, int64_t image, int64_t first, int64_t count, std::byte* staged) const {
@@ -72,8 +74,8 @@ void RowStager::stage(const std::byte* input, int64_t image, int64_t first, int6
   const ops::WindowAxis& x = window_.x;
   const int64_t top = image == ImageWindow::kPadding ? count : std::clamp<int64_t>(y.pad_begin - first, 0, count);
   const int64_t bottom = std::clamp<int64_t>(y.pad_begin + y.input - first, top, count);
-  if (top > 0) std::memset(staged, 0, top * row_bytes_);
-  if (bottom < count) std::memset(staged + bottom * row_bytes_, 0, (count - bottom) * row_bytes_);
+  if (top > 0) std::memset(staged, padding_, top * row_bytes_);
+  if (bottom < count) std::memset(staged + bottom * row_bytes_, padding_, (count - bottom) * row_bytes_);
   if (top == bottom) return;
 
   const int64_t input_row_bytes = x.input * window_.channels * kernels::size_of(format_.element);
@@ -85,9 +87,9 @@ void RowStager::stage(const std::byte* input, int64_t image, int64_t first, int6
   const int64_t right = std::min(left + x.input, width_);
   for (int64_t row = top; row < bottom; ++row, from += input_row_bytes) {
     std::byte* to = staged + row * row_bytes_;
-    std::memset(to, 0, left * pixel_bytes);
+    std::memset(to, padding_, left * pixel_bytes);
     convert(from, right - left, to + left * pixel_bytes);
-    std::memset(to + right * pixel_bytes, 0, (width_ - right) * pixel_bytes);
+    std::memset(to + right * pixel_bytes, padding_, (width_ - right) * pixel_bytes);
   }
 }
 

@@ -33,12 +33,13 @@ struct ImageWindow {
 /// How many positions of the padded input `outputs` neighbouring windows cover.
 int64_t reach(const ops::WindowAxis& axis, int64_t outputs);
 
-/// Copies input rows into scratch memory with their padding, widening codes on the way. Kernels then need neither
-/// bounds tests nor zero points. It is one copy of a few rows, not one for each tap.
+/// Copies input rows into scratch memory with their padding, in the form that a kernel multiplies. It then needs no
+/// bounds tests. It is one copy of a few rows, not one for each tap.
 class RowStager {
  public:
-  /// Codes become int16. A staged row has `width` pixels.
-  RowStager(const kernels::KernelSet& kernels, const ImageWindow& window, kernels::Format format, int64_t width);
+  /// A staged row has `width` pixels.
+  RowStager(const kernels::KernelSet& kernels, const ImageWindow& window, kernels::Format format,
+            kernels::Product product, int64_t width);
 
   int64_t item_size() const { return item_size_; }
   int64_t row_bytes() const { return row_bytes_; }
@@ -52,6 +53,8 @@ class RowStager {
   const kernels::KernelSet* kernels_;
   ImageWindow window_;
   kernels::Format format_;
+  kernels::Product product_;
+  int padding_;  // the byte that stands for zero
   int64_t item_size_;
   int64_t width_;
   int64_t row_bytes_;

@@ -1,6 +1,7 @@
 #include "runtime/steps/weighted_layers.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "ops/nn/matmul.hpp"
 #include "runtime/steps/depthwise_plan.hpp"
@@ -13,6 +14,7 @@ namespace edgewise::runtime {
 namespace {
 
 using kernels::PanelLayout;
+using kernels::Product;
 using kernels::WeightView;
 
 bool is_one_to_one(const ops::WindowAxis& axis) {
@@ -21,11 +23,11 @@ bool is_one_to_one(const ops::WindowAxis& axis) {
 
 Launch plan_depthwise(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
                       const WeightView& view) {
-  const auto packer = [window](const WeightView& weights, std::byte* packed) {
-    pack_depthwise(weights, window.channels, window.taps(), packed);
+  const auto packer = [window, zero_point = unsigned_zero_point(request, fused)](const WeightView& weights,
+                                                                                 std::byte* packed) {
+    pack_depthwise(weights, window.channels, window.taps(), zero_point, packed);
   };
-  const int64_t bytes =
-      kernels::depthwise_bytes(ops::is_8_bit(request.dtype(ops::kData)), window.channels, window.taps());
+  const int64_t bytes = kernels::depthwise_bytes(window.channels, window.taps());
   PackedWeights weights(request, view, window.channels, bytes, packer);
   const DepthwisePlan plan(request, fused, window);
   const auto run = [plan, weights](const StepData& data) mutable {
@@ -34,24 +36,45 @@ Launch plan_depthwise(const LaunchRequest& request, const ops::Fused& fused, con
   return {"depthwise", run, plan.scratch_bytes()};
 }
 
+/// Bytes where the kernels multiply these weights exactly so, and faster.
+void choose_product(const LaunchRequest& request, const std::optional<kernels::WeightFacts>& weights,
+                    PanelLayout& layout) {
+  using kernels::ByteProducts;
+  if (!ops::is_8_bit(request.dtype(ops::kData))) return;
+  const ByteProducts kind = request.kernels.byte_products;
+  const bool is_in_lanes = kind == ByteProducts::kInLanes;
+  const bool takes_bytes =
+      kind != ByteProducts::kNone && weights && weights->fit_bytes && (!is_in_lanes || weights->lane_steps > 0);
+  layout.product = takes_bytes ? Product::kBytes : Product::kShorts;
+  if (takes_bytes && is_in_lanes) layout.lane_steps = weights->lane_steps;
+}
+
+/// What the products of a layer are, where its kernel's name does not tell.
+std::string_view products_of(const PanelLayout& layout) {
+  if (layout.product != Product::kBytes) return layout.product == Product::kShorts ? "int16" : "";
+  constexpr std::array<std::string_view, 5> kLanes = {"bytes", "bytes/1", "bytes/2", "bytes/4", "bytes/8"};
+  return kLanes[std::bit_width(static_cast<uint64_t>(layout.lane_steps))];
+}
+
 template <class Plan>
-Launch plan_dot(std::string_view kernel, Plan plan, PackedWeights weights) {
+Launch plan_dot(std::string_view kernel, const PanelLayout& layout, Plan plan, PackedWeights weights) {
   const int64_t scratch_bytes = plan.scratch_bytes();
   auto run = [plan = std::move(plan), weights = std::move(weights)](const StepData& data) mutable {
     plan.run(data, data.input(ops::kData), weights.get(data.input(ops::kWeights)));
   };
-  return {kernel, std::move(run), scratch_bytes};
+  return {kernel, std::move(run), scratch_bytes, products_of(layout)};
 }
 
 Launch plan_winograd(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
                      const WeightView& view) {
-  const PanelLayout layout{.is_integer = true, .columns = request.output_extents().back(), .channels = window.channels};
+  const PanelLayout layout{
+      .product = Product::kShorts, .columns = request.output_extents().back(), .channels = window.channels};
   const auto packer = [layout](const WeightView& weights, std::byte* packed) {
-    pack_winograd(weights, layout, packed);
+    pack_winograd(weights, layout, WinogradPlan::kBlockPanels, packed);
   };
-  return plan_dot(
-      "winograd", WinogradPlan(request, fused, window, layout),
-      PackedWeights(request, view, layout.columns, kernels::kWinogradPoints * layout.total_bytes(), packer));
+  return plan_dot("winograd", layout, WinogradPlan(request, fused, window, layout),
+                  PackedWeights(request, view, layout.columns, kernels::kWinogradPoints * layout.total_bytes(), packer,
+                                false, WeightCache::Form::kWinograd));
 }
 
 /// A product for each matrix of the weights, as in attention.
@@ -70,7 +93,7 @@ Launch plan_batched_matmul(const LaunchRequest& request, const ops::Fused& fused
       static_cast<int64_t>(layout.columns * layout.channels * size_of(request.dtype(ops::kWeights)));
 
   DotPlan plan(request, fused, ImageWindow::over_rows(rows, layout.channels), layout);
-  PackedWeights weights = panels_of(request, view, layout, true);
+  PackedWeights weights = panels_of(request, view, layout, 0, true);
   const auto run = [=](const StepData& data) mutable {
     for (int64_t round = 0; round < nest.rounds(); ++round) {
       const LoopNest::Offsets matrix = nest.offsets(round);
@@ -85,17 +108,16 @@ Launch plan_batched_matmul(const LaunchRequest& request, const ops::Fused& fused
 std::optional<Launch> plan_product(const LaunchRequest& request, const ops::MatMulLayer& matmul) {
   const Extents input = request.extents(ops::kData);
   const Extents weights = request.extents(ops::kWeights);
-  const PanelLayout layout{.is_integer = ops::is_8_bit(request.dtype(ops::kData)),
-                           .columns = weights.size() > 1 ? request.output_extents().back() : 1,
-                           .channels = input.back()};
+  PanelLayout layout{.columns = weights.size() > 1 ? request.output_extents().back() : 1, .channels = input.back()};
   if (!has_usable_parameters(request, layout.columns)) return std::nullopt;
   const WeightView view{.column_stride = matmul.transposed_weights ? layout.channels : 1,
                         .channel_stride = matmul.transposed_weights ? 1 : layout.columns};
-  if (count_elements(weights) != layout.columns * layout.channels) {
-    return plan_batched_matmul(request, matmul.fused, view, layout);
-  }
+  const bool is_batched = count_elements(weights) != layout.columns * layout.channels;
+  choose_product(request, is_batched ? std::nullopt : examine_weights(request, view, layout), layout);
+  if (is_batched) return plan_batched_matmul(request, matmul.fused, view, layout);
   const ImageWindow rows = ImageWindow::over_rows(count_elements(input) / layout.channels, layout.channels);
-  return plan_dot("matmul", DotPlan(request, matmul.fused, rows, layout), panels_of(request, view, layout));
+  return plan_dot("matmul", layout, DotPlan(request, matmul.fused, rows, layout),
+                  panels_of(request, view, layout, unsigned_zero_point(request, matmul.fused)));
 }
 
 }  // namespace
@@ -108,19 +130,24 @@ std::optional<Launch> plan_convolution(const LaunchRequest& request, const ops::
   const WeightView view{.column_stride = weights[1] * window.taps(), .channel_stride = window.taps(), .tap_stride = 1};
   const bool is_integer = ops::is_8_bit(request.dtype(ops::kData));
   const bool is_depthwise = weights[1] == 1 && weights[0] == conv.group;
-  if (is_depthwise) return plan_depthwise(request, conv.fused, window, view);
-  if (conv.group == 1 && window.outer.empty() && WinogradPlan::suits(request, window)) {
-    return plan_winograd(request, conv.fused, window, view);
+  if (is_depthwise && (!is_integer || window.taps() <= kernels::kMostDepthwiseCodeTaps)) {
+    return plan_depthwise(request, conv.fused, window, view);
   }
 
   const int64_t taps_per_run = conv.group == 1 && window.x.dilation == 1 ? window.x.kernel : 1;
-  const PanelLayout layout{is_integer,  conv.group, weights[0] / conv.group, weights[1], window.taps() / taps_per_run,
-                           taps_per_run};
+  PanelLayout layout{Product::kFloats, conv.group, weights[0] / conv.group, weights[1], window.taps() / taps_per_run,
+                     taps_per_run};
+  const std::optional<kernels::WeightFacts> facts = examine_weights(request, view, layout);
+  choose_product(request, facts, layout);
+  if (facts && conv.group == 1 && window.outer.empty() &&
+      WinogradPlan::suits(request, window, *facts, layout.product)) {
+    return plan_winograd(request, conv.fused, window, view);
+  }
   const bool is_pointwise = is_one_to_one(window.y) && is_one_to_one(window.x) &&
                             std::all_of(window.outer.begin(), window.outer.end(), is_one_to_one);
   if (is_pointwise) window = ImageWindow::over_rows(window.images * window.y.input * window.x.input, window.channels);
-  return plan_dot(is_pointwise ? "pointwise" : "conv", DotPlan(request, conv.fused, window, layout),
-                  panels_of(request, view, layout));
+  return plan_dot(is_pointwise ? "pointwise" : "conv", layout, DotPlan(request, conv.fused, window, layout),
+                  panels_of(request, view, layout, unsigned_zero_point(request, conv.fused)));
 }
 
 std::optional<Launch> plan_conv_layer(const LaunchRequest& request) {

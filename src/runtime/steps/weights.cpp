@@ -1,26 +1,31 @@
 #include "runtime/steps/weights.hpp"
 
-#include "ops/layers/layer.hpp"
-
 namespace edgewise::runtime {
+namespace {
+
+std::vector<int32_t> zero_points_of(const LaunchRequest& request, int64_t columns) {
+  std::vector<int32_t> zero_points(columns, 0);
+  const Tensor* tensor = request.constant(ops::kWeightZeroPoints);
+  if (tensor == nullptr || request.dtype(ops::kWeights) == DType::kFloat32) return zero_points;
+  const std::vector<int64_t> given = tensor->to_integers();
+  for (size_t column = 0; column < zero_points.size(); ++column) {
+    zero_points[column] = static_cast<int32_t>(given[column % given.size()]);
+  }
+  return zero_points;
+}
+
+}  // namespace
 
 PackedWeights::PackedWeights(const LaunchRequest& request, kernels::WeightView view, int64_t columns,
-                             int64_t packed_bytes, Packer packer, bool vary)
-    : view_(view), zero_points_(columns, 0), packer_(std::move(packer)) {
+                             int64_t packed_bytes, Packer packer, bool vary, WeightCache::Form form)
+    : view_(view), zero_points_(zero_points_of(request, columns)), packer_(std::move(packer)) {
   view_.element = format_of(request.dtype(ops::kWeights)).element;
-  const Tensor* tensor = request.constant(ops::kWeightZeroPoints);
-  if (tensor != nullptr && view_.element != kernels::Element::kFloat) {
-    const std::vector<int64_t> given = tensor->to_integers();
-    for (size_t column = 0; column < zero_points_.size(); ++column) {
-      zero_points_[column] = static_cast<int32_t>(given[column % given.size()]);
-    }
-  }
   if (request.weight_cache == nullptr || vary) {
     own_ = allocate_aligned(packed_bytes);
     return;
   }
   const std::byte* data = request.constant(ops::kWeights)->bytes().data();
-  stored_ = request.weight_cache->get(request.step, packed_bytes, [&](std::byte* packed) { pack(data, packed); });
+  stored_ = request.weight_cache->get(request.step, form, packed_bytes, [&](std::byte* packed) { pack(data, packed); });
 }
 
 void PackedWeights::pack(const std::byte* data, std::byte* packed) const {
@@ -36,10 +41,27 @@ const std::byte* PackedWeights::get(const std::byte* data) {
   return own_.get();
 }
 
+std::optional<kernels::WeightFacts> examine_weights(const LaunchRequest& request, kernels::WeightView view,
+                                                    const kernels::PanelLayout& layout) {
+  if (request.weight_cache == nullptr || !ops::is_8_bit(request.dtype(ops::kWeights))) return std::nullopt;
+  return request.weight_cache->facts(request.step, [&] {
+    const std::vector<int32_t> zero_points = zero_points_of(request, layout.groups * layout.columns);
+    view.data = request.constant(ops::kWeights)->bytes().data();
+    view.element = format_of(request.dtype(ops::kWeights)).element;
+    view.zero_points = zero_points.data();
+    return examine(view, layout);
+  });
+}
+
+int32_t unsigned_zero_point(const LaunchRequest& request, const ops::Fused& fused) {
+  return static_cast<int32_t>(fused.input_zero_point) + (request.dtype(ops::kData) == DType::kInt8 ? 128 : 0);
+}
+
 PackedWeights panels_of(const LaunchRequest& request, const kernels::WeightView& view,
-                        const kernels::PanelLayout& layout, bool vary) {
-  const auto packer = [layout](const kernels::WeightView& weights, std::byte* packed) {
-    pack_panels(weights, layout, packed);
+                        const kernels::PanelLayout& layout, int32_t input_zero_point, bool vary) {
+  if (request.kernels.byte_products == kernels::ByteProducts::kSigned) input_zero_point -= 128;
+  const auto packer = [=](const kernels::WeightView& weights, std::byte* packed) {
+    pack_panels(weights, layout, packed, input_zero_point);
   };
   return {request, view, layout.groups * layout.columns, layout.total_bytes(), packer, vary};
 }

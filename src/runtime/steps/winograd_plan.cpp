@@ -1,7 +1,6 @@
 #include "runtime/steps/winograd_plan.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "base/arithmetic.hpp"
 
@@ -13,27 +12,45 @@ using kernels::kStepBytes;
 using kernels::kTileRows;
 using kernels::kWinogradPoints;
 
-constexpr int64_t kBandBytes = int64_t{192} * 1024;
-constexpr int64_t kLeastBandPatches = 5 * kTileRows;  // every band reads all the weights again
-constexpr int64_t kMostBandPatches = 8 * kTileRows;
-constexpr int64_t kMostBlockPanels = 4;
-constexpr int64_t kTasksPerThread = 2;
+using kernels::kWinogradResults;
+using kernels::kWinogradSide;
+
+constexpr int64_t kBandBytes = int64_t{160} * 1024;
+constexpr int64_t kLeastBandPatches = 3 * kTileRows;  // every band reads all the weights again
+constexpr int64_t kMostBandPatches = 5 * kTileRows;
+
+int64_t count_patches(const ImageWindow& window) {
+  return window.images * ceil_divide(window.y.output, kWinogradResults) *
+         ceil_divide(window.x.output, kWinogradResults);
+}
 
 /// An odd number of cache lines, so that the points do not all fall into one set of the cache.
 int64_t staggered(int64_t bytes) { return (ceil_divide(bytes, kAlignment) | 1) * static_cast<int64_t>(kAlignment); }
 
 }  // namespace
 
-bool WinogradPlan::suits(const LaunchRequest& request, const ImageWindow& window) {
+bool WinogradPlan::suits(const LaunchRequest& request, const ImageWindow& window, const kernels::WeightFacts& weights,
+                         kernels::Product direct) {
   const auto is_plain = [](const ops::WindowAxis& axis) {
     return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
   };
-  if (!ops::is_8_bit(request.dtype(ops::kData)) || !is_plain(window.y) || !is_plain(window.x)) return false;
-  // Sums may wrap on the way, but four times the result must fit.
-  const bool is_centred = request.dtype(ops::kWeights) == DType::kInt8 && !request.has(ops::kWeightZeroPoints);
-  const int64_t largest_sum = window.taps() * window.channels * 255 * (is_centred ? 128 : 255);
-  const bool is_wide = window.channels >= kPanelWidth && request.output_extents().back() >= kPanelWidth;
-  return is_wide && 4 * largest_sum <= std::numeric_limits<int32_t>::max();
+  const int64_t columns = request.output_extents().back();
+  const bool is_exact = weights.fit_bytes && weights.largest_sum <= kernels::kLargestWinogradSum;
+  const bool is_wide = window.channels >= kPanelWidth && columns >= kPanelWidth;
+  // With few patches, reading eight bytes for each weight takes longer than multiplying.
+  if (!is_exact || !is_wide || !is_plain(window.y) || !is_plain(window.x) || count_patches(window) < 2 * kTileRows)
+    return false;
+
+  constexpr double kCyclesPerInput = 5;
+  constexpr double kCyclesPerColumn = 9;
+  const auto filters = static_cast<double>(window.channels * columns);
+  const double per_patch = kWinogradPoints * filters / request.kernels.shorts_per_cycle +
+                           kCyclesPerInput * static_cast<double>(window.channels) +
+                           kCyclesPerColumn * static_cast<double>(columns);
+  const int direct_rate =
+      direct == kernels::Product::kBytes ? request.kernels.bytes_per_cycle : request.kernels.shorts_per_cycle;
+  const auto taps = static_cast<double>(window.images * window.y.output * window.x.output * window.taps());
+  return static_cast<double>(count_patches(window)) * per_patch < taps * filters / direct_rate;
 }
 
 WinogradPlan::WinogradPlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
@@ -44,31 +61,29 @@ WinogradPlan::WinogradPlan(const LaunchRequest& request, const ops::Fused& fused
       format_(format_of(request.dtype(ops::kData), fused.input_zero_point)),
       finisher_(request, fused, kernels::Element::kInt32, layout.columns),
       padding_(window.channels, static_cast<std::byte>(fused.input_zero_point)),
-      patches_across_(ceil_divide(window.x.output, 2)),
-      patches_down_(ceil_divide(window.y.output, 2)),
-      patches_(window.images * patches_down_ * patches_across_),
+      patches_across_(ceil_divide(window.x.output, kWinogradResults)),
+      patches_down_(ceil_divide(window.y.output, kWinogradResults)),
+      patches_(count_patches(window)),
       transformed_(request.threads) {
   const int64_t row_bytes = layout.steps_per_run() * kStepBytes;
   const int64_t most = std::clamp(kBandBytes / (kWinogradPoints * row_bytes), kLeastBandPatches, kMostBandPatches);
-  const int64_t bands = ceil_divide(patches_, most);
-  band_patches_ = round_up(ceil_divide(patches_, bands), kTileRows);
-
-  const int64_t wanted = request.threads > 1 ? ceil_divide(kTasksPerThread * request.threads, bands) : 1;
-  const int64_t blocks = std::max(ceil_divide(layout.panels_per_group(), kMostBlockPanels), wanted);
-  blocks_ = split_columns(layout, std::min(blocks, layout.columns / kPanelWidth));
+  band_patches_ = std::min(round_up(ceil_divide(patches_, ceil_divide(patches_, most)), kTileRows), kMostBandPatches);
+  constexpr int64_t kBlockColumns = kBlockPanels * kPanelWidth;
+  for (int64_t column = 0; column < layout.columns; column += kBlockColumns) {
+    blocks_.push_back({0, column / kPanelWidth, std::min(kBlockColumns, layout.columns - column)});
+  }
   input_stride_ = staggered(band_patches_ * row_bytes);
-  const int64_t most_columns = std::min(layout.columns, kMostBlockPanels * kPanelWidth);
-  sums_stride_ = staggered(band_patches_ * most_columns * kStepBytes + kernels::kVectorBytes);
+  sums_stride_ = staggered(band_patches_ * kBlockColumns * kStepBytes + kernels::kVectorBytes);
+  row_stride_ = staggered(band_patches_ * kWinogradResults * kBlockColumns * kStepBytes + kernels::kVectorBytes);
 }
 
-// The inputs and the sums of every point, and then two rows of pixels.
 int64_t WinogradPlan::scratch_bytes() const {
-  return kWinogradPoints * (input_stride_ + sums_stride_) + 4 * sums_stride_;
+  return kWinogradPoints * (input_stride_ + sums_stride_) + kWinogradResults * row_stride_;
 }
 
 WinogradPlan::Place WinogradPlan::place_of(int64_t patch) const {
   const int64_t row = patch / patches_across_;
-  return {row / patches_down_, row % patches_down_ * 2, patch % patches_across_ * 2};
+  return {row / patches_down_, row % patches_down_ * kWinogradResults, patch % patches_across_ * kWinogradResults};
 }
 
 void WinogradPlan::transform_input(const std::byte* input, int64_t first, int64_t count, std::byte* points) const {
@@ -77,11 +92,15 @@ void WinogradPlan::transform_input(const std::byte* input, int64_t first, int64_
   std::array<const std::byte*, kWinogradPoints> pixels = {};
   for (int64_t patch = 0; patch < count; ++patch) {
     const Place place = place_of(first + patch);
-    for (int64_t index = 0; index < kWinogradPoints; ++index) {
-      const int64_t y = place.y + index / 4 - window_.y.pad_begin;
-      const int64_t x = place.x + index % 4 - window_.x.pad_begin;
-      const bool is_inside = y >= 0 && y < height && x >= 0 && x < width;
-      pixels[index] = is_inside ? input + ((place.image * height + y) * width + x) * window_.channels : padding_.data();
+    const std::byte** pixel = pixels.data();
+    const int64_t top = place.y - window_.y.pad_begin;
+    const int64_t left = place.x - window_.x.pad_begin;
+    for (int64_t y = top; y < top + kWinogradSide; ++y) {
+      const int64_t row = (place.image * height + y) * width;
+      for (int64_t x = left; x < left + kWinogradSide; ++x) {
+        const bool is_inside = y >= 0 && y < height && x >= 0 && x < width;
+        *pixel++ = is_inside ? input + (row + x) * window_.channels : padding_.data();
+      }
     }
     std::byte* row = points + patch * layout_.steps_per_run() * kStepBytes;
     kernels_->winograd_input({pixels.data(), format_, window_.channels, row, input_stride_});
@@ -94,30 +113,30 @@ void WinogradPlan::multiply(const std::byte* points, int64_t count, const std::b
   for (int64_t patch = 0; patch < count; ++patch) {
     rows[patch] = points + patch * layout_.steps_per_run() * kStepBytes;
   }
-  const int64_t panel_stride = kWinogradPoints * layout_.panel_bytes();
-  for (int64_t point = 0; point < kWinogradPoints; ++point) {
+  const int64_t panel_bytes = layout_.panel_bytes();
+  panels += block.first_panel * kWinogradPoints * panel_bytes;
+  for (int64_t point = 0; point < kWinogradPoints;
+       ++point, panels += ceil_divide(block.columns, kPanelWidth) * panel_bytes) {
     const int64_t offset = point * input_stride_;
-    kernels_->dot_integers({rows.data(), count, &offset, 1, layout_.steps_per_run(), layout_.paired_steps_per_run(),
-                            panels + block.first_panel * panel_stride + point * layout_.panel_bytes(), panel_stride,
-                            block.columns, sums + point * sums_stride_});
+    kernels_->dot_shorts({rows.data(), count, &offset, 1, layout_.steps_per_run(), 0, panels, panel_bytes,
+                          block.columns, sums + point * sums_stride_});
   }
 }
 
 void WinogradPlan::finish(const StepData& data, int64_t first, int64_t count, const ColumnBlock& block,
                           std::byte* sums) const {
-  std::byte* upper = sums + kWinogradPoints * sums_stride_;
-  std::byte* lower = upper + 2 * sums_stride_;
+  std::byte* rows = sums + kWinogradPoints * sums_stride_;
   const int64_t width = window_.x.output;
-  const int64_t channel = block.first_panel * kPanelWidth;
   for (int64_t done = 0; done < count;) {
     const Place place = place_of(first + done);
-    const int64_t patches = std::min(count - done, patches_across_ - place.x / 2);
+    const int64_t patches = std::min(count - done, patches_across_ - place.x / kWinogradResults);
     kernels_->winograd_output(
-        {sums + done * block.columns * kStepBytes, sums_stride_, patches, block.columns, upper, lower});
-    const int64_t pixel = (place.image * window_.y.output + place.y) * width + place.x;
-    const int64_t pixels = std::min(2 * patches, width - place.x);
-    finisher_.run(data, upper, pixel, pixels, channel, block.columns);
-    if (place.y + 1 < window_.y.output) finisher_.run(data, lower, pixel + width, pixels, channel, block.columns);
+        {sums + done * block.columns * kStepBytes, sums_stride_, patches, block.columns, rows, row_stride_});
+    const int64_t pixels = std::min(kWinogradResults * patches, width - place.x);
+    for (int64_t y = place.y; y < std::min(place.y + kWinogradResults, window_.y.output); ++y) {
+      finisher_.run(data, rows + (y - place.y) * row_stride_, (place.image * window_.y.output + y) * width + place.x,
+                    pixels, block.first_panel * kPanelWidth, block.columns);
+    }
     done += patches;
   }
 }

@@ -4,13 +4,15 @@
 
 namespace edgewise::runtime {
 
-/// A 3x3 integer convolution by Winograd's F(2x2, 3x3): 16 products for four results instead of 36, and the very same
+/// A 3x3 integer convolution by Winograd's F(4x4, 3x3): 36 products for 16 results instead of 144, and the very same
 /// sums. A task is a band of neighbouring patches times a block of output channels.
 class WinogradPlan {
  public:
-  /// For an ungrouped ConvLayer. The answer does not depend on the input's size, so a step's weights are packed one
-  /// way.
-  static bool suits(const LaunchRequest& request, const ImageWindow& window);
+  static constexpr int64_t kBlockPanels = 2;
+
+  /// For an ungrouped ConvLayer: whether it is exact, and likely to be faster than `direct` products.
+  static bool suits(const LaunchRequest& request, const ImageWindow& window, const kernels::WeightFacts& weights,
+                    kernels::Product direct);
 
   /// `layout` is that of one point's panels.
   WinogradPlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
@@ -45,6 +47,7 @@ class WinogradPlan {
   int64_t band_patches_ = 0;
   int64_t input_stride_ = 0;  // the bytes of one point's inputs, for a whole band
   int64_t sums_stride_ = 0;   // and of its sums
+  int64_t row_stride_ = 0;    // and of one row of results
   std::vector<ColumnBlock> blocks_;
   std::vector<PreparedBand> transformed_;
 };

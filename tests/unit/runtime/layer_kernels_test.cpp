@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "ir/patch.hpp"
+#include "kernels/packing.hpp"
 #include "ops/layers/layer.hpp"
 #include "runtime/harness.hpp"
 
@@ -22,6 +23,7 @@ struct Layer {
   int64_t channels;  // of the output
   int64_t products;  // in each sum
   bool computes_weights = false;
+  bool wants_small_weights = false;
 };
 
 /// A graph of one layer, and its inputs.
@@ -34,15 +36,14 @@ class LayerGraph {
 
   void set_constant(size_t index, const Tensor& tensor) { operands_[index] = patch_.constant(tensor); }
 
-  /// Returns the kernel's name, with all Winograd kernels under one.
+  /// Returns the kernel's name.
   std::string check(const Op& op, double tolerance) {
     while (operands_.back() == nullptr) {
       operands_.pop_back();
     }
     patch_.add_output("y", patch_.add(op, operands_));
     patch_.commit();
-    const std::string kernel = checked_run(graph_, inputs_, tolerance);
-    return kernel.starts_with("winograd") ? "winograd" : kernel;
+    return checked_run(graph_, inputs_, tolerance);
   }
 
  private:
@@ -120,12 +121,18 @@ std::string check_with_random_numbers(Random& random, const Layer& layer, bool i
   const auto by_channel = [&] { return random.chance(0.8F) ? Extents{layer.channels} : Extents{}; };
   LayerGraph graph;
   graph.set_input(ops::kData, numbers(random, input, layer.input, !plain));
+  // Small weights are multiplied as bytes, in lanes of every length.
+  const bool has_small_weights =
+      is_integer && !layer.computes_weights && (layer.wants_small_weights || random.chance(0.6F));
   if (layer.computes_weights) {
     graph.set_input(ops::kWeights, numbers(random, weights, layer.weights, !plain));
+  } else if (has_small_weights) {
+    const float largest = pick(random, {17.0F, 33.0F, 65.0F});
+    graph.set_constant(ops::kWeights, floats(random, layer.weights, -largest, largest).cast(DType::kInt8));
   } else {
     graph.set_constant(ops::kWeights, numbers(random, weights, layer.weights, !plain));
   }
-  if (is_integer && random.chance(0.4F)) {
+  if (is_integer && !has_small_weights && random.chance(0.4F)) {
     graph.set_constant(ops::kWeightZeroPoints, random_tensor(random, weights, by_channel()));
   }
   if (!plain || random.chance(0.3F)) {
@@ -278,9 +285,13 @@ TEST(LayerKernels, PointwiseConvolutions) {
 TEST(LayerKernels, DepthwiseConvolutions) {
   const Names seen = check_drawn(4, 160, 200'000, 0.6F, [](Random& random) {
     const int64_t channels = any_channels(random);
-    if (random.chance(0.6F)) return any_conv(random, channels, channels, channels);
+    if (random.chance(0.5F)) return any_conv(random, channels, channels, channels);
     const Extents input = {random.integer(1, 2), random.integer(1, 20), random.integer(1, 30), channels};
-    return conv(input, channels, padded_3x3(random.integer(1, 2)), channels);
+    const int64_t side = pick<int64_t>(random, {3, 3, 5, 7});
+    ops::Window window = padded_3x3(random.integer(1, 2));
+    window.kernel_shape = {side, side};
+    window.pads.assign(4, side / 2);
+    return conv(input, channels, window, channels);
   });
   EXPECT_EQ(seen, Names{"depthwise"});
 }
@@ -297,18 +308,54 @@ Layer any_winograd_conv(Random& random) {
     return std::max(size, 3 - window.pads[axis] - window.pads[2 + axis]);
   };
   const Extents input = {pick<int64_t>(random, {1, 1, 2, 3}), any_size(0), any_size(1), any_depth()};
-  return conv(input, any_depth(), window);
+  Layer layer = conv(input, any_depth(), window);
+  layer.wants_small_weights = random.chance(0.7F);
+  return layer;
 }
 
 TEST(LayerKernels, Dense3x3IntegerConvolutions) {
-  EXPECT_EQ(check_drawn(5, 160, 25'000'000, 1, any_winograd_conv), Names{"winograd"});
+  EXPECT_EQ(check_drawn(5, 160, 25'000'000, 1, any_winograd_conv), (Names{"conv", "winograd"}));
+}
+
+/// One row of 32 weights, for 16 columns, on inputs that drive each weight to the end of its sign and to the other.
+std::string products_for(const std::vector<int8_t>& row) {
+  std::vector<int8_t> weights;
+  std::vector<uint8_t> inputs;
+  for (const bool drives_up : {true, false}) {
+    for (size_t i = 0; i < 32; ++i) {
+      inputs.push_back((row[i % row.size()] > 0) == drives_up ? 255 : 0);
+    }
+  }
+  for (size_t i = 0; i < 32; ++i) {
+    weights.insert(weights.end(), 16, row[i % row.size()]);
+  }
+  LayerGraph graph;
+  graph.set_input(ops::kData, Tensor::of({2, 32}, inputs));
+  graph.set_constant(ops::kWeights, Tensor::of({32, 16}, weights));
+  graph.check(ops::MatMulLayer{}, kExact);
+  const std::vector<int32_t> zero_points(16, 0);
+  const kernels::WeightView view{reinterpret_cast<const std::byte*>(weights.data()), kernels::Element::kInt8,
+                                 zero_points.data(), 1, 16};
+  return std::to_string(examine(view, {.columns = 16, .channels = 32}).lane_steps);
+}
+
+TEST(LayerKernels, LanesHoldTheirLargestSumsAndNoLarger) {
+  EXPECT_EQ(products_for({65, 64}), "0");
+  EXPECT_EQ(products_for({-65, -64}), "0");
+  EXPECT_EQ(products_for({-128, 127}), "1");
+  EXPECT_EQ(products_for({64, 64}), "2");
+  EXPECT_EQ(products_for({64, 64, 0, 0, -64, 65, 0, 0}), "2");
+  EXPECT_EQ(products_for({64, 64, 0, 0, -65, 65, 0, 0}), "1");
+  EXPECT_EQ(products_for({-32, -32}), "4");
+  EXPECT_EQ(products_for({16, -16}), "8");
+  EXPECT_EQ(products_for({16, 17}), "4");
 }
 
 TEST(LayerKernels, Dense3x3ConvolutionsOfExtremeCodes) {
   Random random(6);
   for (const int64_t channels : {16, 64, 115, 130, 257, 460, 600, 917, 918, 1030, 3669}) {
     for (int round = 0; round < (channels <= 918 ? 10 : 3); ++round) {
-      const int64_t size = channels <= 130 ? 12 : 8;
+      const int64_t size = channels <= 130 ? 16 : 8;
       const std::string kernel =
           check_with_extremes(random, conv({1, size, size - round % 2, channels}, 16, padded_3x3()));
       EXPECT_TRUE(kernel == "conv" || kernel == "winograd") << kernel;
@@ -318,16 +365,13 @@ TEST(LayerKernels, Dense3x3ConvolutionsOfExtremeCodes) {
 
 // A Winograd transform scales the sums, so they overflow at a depth at which those of a plain convolution do not.
 TEST(LayerKernels, Dense3x3ConvolutionsWithTheLargestSums) {
-  for (const int64_t channels : {917, 918, 1827, 1828, 1835, 1836, 3669}) {
-    for (const DType weights : {DType::kUint8, DType::kInt8}) {
-      const Layer layer = conv({1, 4, 4, channels}, 16, padded_3x3());
-      LayerGraph graph;
-      graph.set_input(ops::kData, extremes(DType::kUint8, layer.input, 1, Pattern::kSecond));
-      const Pattern furthest = weights == DType::kUint8 ? Pattern::kSecond : Pattern::kFirst;
-      graph.set_constant(ops::kWeights, extremes(weights, layer.weights, 2, furthest));
-      const std::string kernel = graph.check(layer.op, kExact);
-      EXPECT_TRUE(kernel == "conv" || kernel == "winograd") << kernel;
-    }
+  for (const auto& [channels, kernel] : {std::pair{114, "winograd"}, {115, "conv"}, {3669, "conv"}}) {
+    const int64_t size = channels < 200 ? 16 : 4;
+    const Layer layer = conv({1, size, size, channels}, 16, padded_3x3());
+    LayerGraph graph;
+    graph.set_input(ops::kData, extremes(DType::kUint8, layer.input, 1, Pattern::kSecond));
+    graph.set_constant(ops::kWeights, extremes(DType::kInt8, layer.weights, 2, Pattern::kFirst));
+    EXPECT_EQ(graph.check(layer.op, kExact), kernel);
   }
 }
 
@@ -336,9 +380,10 @@ TEST(LayerKernels, OtherConvolutionsOfExtremeCodes) {
       {conv({1, 2, 2, ops::kMostIntegerProducts}, 3, {.kernel_shape = {1, 1}}), "pointwise"},
       {conv({1, 5, 5, 3669}, 3, padded_3x3(2)), "conv"},
       {conv({1, 9, 9, 9}, 9, padded_3x3(), 9), "depthwise"},
-      // Sums that a float would round, and the largest that int32 holds.
-      {conv({1, 8, 38, 9}, 9, {.kernel_shape = {7, 37}}, 9), "depthwise"},
-      {conv({1, 25, 1322, 2}, 2, {.kernel_shape = {25, 1321}}, 2), "depthwise"},
+      // The largest sums that a float holds, ones that it would round, and the largest that int32 holds.
+      {conv({1, 4, 44, 9}, 9, {.kernel_shape = {3, 43}}, 9), "depthwise"},
+      {conv({1, 8, 38, 9}, 9, {.kernel_shape = {7, 37}}, 9), "conv"},
+      {conv({1, 25, 1322, 2}, 2, {.kernel_shape = {25, 1321}}, 2), "conv"},
   };
   Random random(7);
   for (const auto& [layer, kernel] : cases) {
