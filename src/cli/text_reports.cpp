@@ -118,7 +118,8 @@ std::vector<std::string> layer_cells(const LayerReport& layer) {
   const std::string indent(2 * static_cast<size_t>(layer.depth), ' ');
   const std::string shape =
       layer.output.is_static() ? format_extents(extents_of(*layer.output.shape)) : layer.output.to_string();
-  const std::string kernel = layer.products.empty() ? layer.kernel : fmt::format("{} ({})", layer.kernel, layer.products);
+  const std::string kernel =
+      layer.products.empty() ? layer.kernel : fmt::format("{} ({})", layer.kernel, layer.products);
   return {indent + shorten(layer.name, kMostNameWidth), layer.op, kernel, layer.precision, shape};
 }
 

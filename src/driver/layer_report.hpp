@@ -14,7 +14,7 @@ struct LayerReport {
   std::vector<std::string> sources;  // the nodes of the model that it stands for
   std::string op;                    // with what is fused in: "Conv+add+relu"
   std::string kernel;                // or how it does without: "view", "reference", "per-shape", "control", "undecided"
-  std::string products;  // as in StepReport
+  std::string products;              // as in StepReport
   std::string precision;             // what it computes in
   Type output;
   int64_t macs = 0;
