@@ -19,7 +19,7 @@ METHODS = [
     "--ranges entropy",
     "--no-equalize",
     "--no-compensate",
-    "--no-protect",
+    "--scheme full-range",
     "--calib random",
     "--scheme symmetric",
     "--scheme per-tensor",
@@ -62,12 +62,14 @@ def print_sqnr(corpus: Path) -> None:
 
 
 def print_methods(corpus: Path) -> None:
-    """The first method is the default."""
+    """The first method is the default. Every layer is quantized, so that the methods alone are compared."""
     results: dict[str, list[float]] = {method: [] for method in METHODS}
     for trial in trials(corpus):
         expected = peers.float_outputs(trial)
         for method in METHODS:
-            results[method].append(worst_sqnr_db(run_edgewise(trial, *method.split()).outputs, expected))
+            results[method].append(
+                worst_sqnr_db(run_edgewise(trial, "--no-protect", *method.split()).outputs, expected)
+            )
     print("SQNR of the worst output over the image models, in dB\n")
     print("| Flag | Mean | Least | Worst change from the default |\n|---|---:|---:|---:|")
     for method, figures in results.items():

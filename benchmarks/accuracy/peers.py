@@ -34,6 +34,7 @@ NNCF_SETTINGS = {
 }
 # The best setting is chosen on this many of the evaluation samples, which flatters the peers a little.
 CHOOSING_SAMPLES = 64
+BATCH = 16
 PER_CHANNEL_OPSET = 13
 
 
@@ -72,7 +73,12 @@ def run(model: Path, trial: Trial, count: int) -> Outputs:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = LOG_ERRORS_ONLY
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    runs = [session.run(None, in_float32(sample)) for sample in itertools.islice(trial.evaluation(), count)]
+    # Without the optimiser, weights are dequantized anew in each run, so a batch saves most of the time.
+    has_open_batch = all(isinstance(port.shape[0], str) for port in session.get_inputs())
+    samples = map(in_float32, itertools.islice(trial.evaluation(), count))
+    runs = []
+    while batch := list(itertools.islice(samples, BATCH if has_open_batch else 1)):
+        runs.append(session.run(None, {name: np.concatenate([sample[name] for sample in batch]) for name in batch[0]}))
     return {port.name: np.concatenate([outputs[i] for outputs in runs]) for i, port in enumerate(session.get_outputs())}
 
 
