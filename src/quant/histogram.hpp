@@ -22,7 +22,7 @@ class Histogram {
   /// Zeros are in no bin: every grid holds them exactly, and after a Relu they would drown all else.
   std::span<const int64_t> counts() const { return counts_; }
   double bin_width() const;
-  double lower_edge(int64_t bin) const { return static_cast<double>(bin - kBins / 2) * bin_width(); }
+  double lower_edge(int64_t bin) const { return (static_cast<double>(bin) - kBins / 2.0) * bin_width(); }
 
  private:
   void double_reach();
