@@ -196,7 +196,7 @@ std::string format_accuracy(const MeasuredAccuracy& accuracy) {
 
 std::string format_verdict(const CompareReport& report) {
   if (report.passes()) return fmt::format("Every output has {:g} dB or more.", report.min_sqnr_db);
-  const std::string failure = fmt::format("An output is below {:g} dB.", report.min_sqnr_db);
+  std::string failure = fmt::format("An output is below {:g} dB.", report.min_sqnr_db);
   const LayerError* layer = report.first_wrong_layer();
   if (layer == nullptr) return failure;
   if (layer->local && !report.is_within_tolerance(*layer->local)) {
