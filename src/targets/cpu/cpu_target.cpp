@@ -11,6 +11,7 @@
 #include "rewrite/transposes.hpp"
 #include "targets/common/respelling.hpp"
 #include "targets/common/schedule.hpp"
+#include "targets/cpu/channel_selection.hpp"
 #include "targets/cpu/layout.hpp"
 
 namespace edgewise {
@@ -50,11 +51,13 @@ Rules CpuTarget::legalizing_rules() const {
 }
 
 void CpuTarget::lower(Graph& graph) {
+  rewrite_and_clean(graph, {channel_selection_rule()});
   // Before and after, as moving codes both replaces QuantizeLinear nodes and makes new ones.
   note_meanings_of_codes(graph);
   rewrite_and_clean(graph, code_movement_rules());
   note_meanings_of_codes(graph);
-  rewrite_and_clean(graph, joined({layer_rules(), {integer_product_rule(), global_pool_rule()}}));
+  rewrite_and_clean(graph,
+                    joined({layer_rules(), {integer_product_rule(), global_pool_rule(), channel_selection_rule()}}));
   rewrite_and_clean(graph, fusion_rules());
   for_each_graph(graph, [](Graph& part) { move_channels_last(part); });
   // Transposes that cancelled may have stood between a layer and what follows it.

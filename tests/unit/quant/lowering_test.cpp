@@ -12,6 +12,7 @@
 #include "support/graphs.hpp"
 #include "support/tensors.hpp"
 #include "targets/common/respelling.hpp"
+#include "targets/cpu/channel_selection.hpp"
 #include "targets/cpu/cpu_target.hpp"
 #include "targets/cpu/layout.hpp"
 
@@ -215,6 +216,27 @@ TEST(Lowering, Respelling) {
       {"widen-arithmetic", kNearMiss, "y = Cast(h) {to = int32}"},
   };
   check_stage({transposed_conv_rule(), global_pool_rule(), widening_rule()}, cases);
+}
+
+TEST(Lowering, ChannelSelection) {
+  const std::vector<Case> cases = {
+      {"select-channels", "Gather",
+       "a = Reshape(x, int64[5] {-1, 2, 2, 5, 5})  b = Transpose(a) {perm = [0, 2, 1, 3, 4]}"
+       "y = Reshape(b, int64[4] {-1, 4, 5, 5})"},
+      {"select-channels", "Gather",
+       "a = Reshape(x, int64[3] {-1, 2, 25})  b = Transpose(a) {perm = [1, 0, 2]}"
+       "d = Reshape(b, int64[5] {2, -1, 2, 5, 5})  y = Gather(d, int64[] {-1})"},
+      {"select-channels", kNearMiss,
+       "a = Reshape(x, int64[5] {-1, 2, 2, 5, 5})  b = Transpose(a) {perm = [0, 2, 1, 4, 3]}"
+       "y = Reshape(b, int64[4] {-1, 4, 5, 5})"},
+      {"select-channels", kNearMiss,
+       "a = Reshape(x, int64[5] {-1, 2, 2, 5, 5})  b = Transpose(a) {perm = [1, 0, 2, 3, 4]}"
+       "y = Reshape(b, int64[4] {-1, 4, 5, 5})"},
+      {"select-channels", kNearMiss,
+       "a = Reshape(x, int64[3] {-1, 10, 10})  b = Transpose(a) {perm = [0, 2, 1]}"
+       "y = Reshape(b, int64[4] {-1, 4, 5, 5})"},
+  };
+  check_stage({channel_selection_rule()}, cases);
 }
 
 TEST(Lowering, ASumThatCouldOverflowStaysInFloat) {
