@@ -33,13 +33,13 @@ float activate(const Activation& activation, float x) {
     case Kind::kSigmoid:
       return math::sigmoid(x);
     case Kind::kSwish:
-      return x / (1 + math::exp(-(x * alpha)));
+      return math::swish(x, alpha);
     case Kind::kTanh:
       return math::tanh(x);
     case Kind::kGelu:
-      return x * 0.5F * (1 + math::erf(x * Activation::kGeluScale));
+      return math::gelu(x);
     case Kind::kGeluTanh:
-      return x / (1 + math::exp(-(x * (x * x * Activation::kGeluTanhCubic + 1) * Activation::kGeluTanhScale)));
+      return x * math::sigmoid(x * (x * x * Activation::kGeluTanhCubic + 1) * Activation::kGeluTanhScale);
     case Kind::kErf:
       return math::erf(x);
     case Kind::kExp:

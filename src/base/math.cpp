@@ -1,5 +1,6 @@
 #include "base/math.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -17,6 +18,9 @@ float polynomial(std::span<const float> coefficients, float x) {
 }
 
 float power_of_two(int32_t exponent) { return std::bit_cast<float>((exponent + 127) << 23); }
+
+/// 2^n, from n + kExponentBias.
+float biased_power_of_two(float biased) { return std::bit_cast<float>(std::bit_cast<uint32_t>(biased) << 23); }
 
 }  // namespace
 
@@ -41,7 +45,31 @@ float erf(float x) {
   return std::copysign(1 - t * polynomial(kErfTail, t) * exp(-(x * x)), x);
 }
 
-float sigmoid(float x) { return 1 / (1 + exp(-x)); }
+float sigmoid(float x) {
+  const float bounded = std::clamp(x, -kExpHighest, -kShortExpLowest);
+  const float biased = fused_multiply_add(bounded, -kLog2E, kExponentBias);
+  const float fraction =
+      fused_multiply_add(bounded, -kLog2ELow, fused_multiply_add(bounded, -kLog2E, kExponentBias - biased));
+  return 1 / fused_multiply_add(polynomial(kTwoToFraction, fraction), biased_power_of_two(biased), 1);
+}
+
+float swish(float x, float alpha) {
+  const float exponent = std::clamp(x * (alpha * -kLog2E), -127.0F, 128.0F);
+  const float biased = exponent + kExponentBias;
+  const float fraction = exponent + (kExponentBias - biased);
+  const float even = fused_multiply_add(fraction, fraction, kRatioConstant);
+  const float below = fused_multiply_add(fraction, -kRatioSlope, even);
+  const float above = fused_multiply_add(fraction, kRatioSlope, even);
+  return x * (below / fused_multiply_add(above, biased_power_of_two(biased), below));
+}
+
+float gelu(float x) {
+  const float magnitude = std::min(std::fabs(x), kNormalTailLimit);
+  const float exponent = polynomial(kLogNormalTail, magnitude);
+  const float biased = exponent + kExponentBias;
+  const float tail = polynomial(kTwoToFraction, exponent + (kExponentBias - biased)) * biased_power_of_two(biased);
+  return fused_multiply_add(-magnitude, tail, x < 0 ? 0 : x);
+}
 
 float tanh(float x) {
   const float magnitude = std::fabs(x);

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <fstream>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -12,8 +11,8 @@
 
 #include <sched.h>
 
-#include "base/arithmetic.hpp"
 #include "base/bytes.hpp"
+#include "base/cpu_quota.hpp"
 #include "base/error.hpp"
 
 namespace edgewise {
@@ -47,13 +46,8 @@ bool spin_until(FunctionRef<bool()> ready) {
 int available_processors() {
   cpu_set_t allowed;
   const bool has_mask = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-  int64_t count = has_mask ? CPU_COUNT(&allowed) : std::thread::hardware_concurrency();
-
-  std::ifstream limit("/sys/fs/cgroup/cpu.max");  // "max 100000" where there is no quota
-  int64_t quota = 0;
-  int64_t period = 0;
-  if (limit >> quota >> period && period > 0) count = std::min(count, ceil_divide(quota, period));
-  return static_cast<int>(std::max<int64_t>(count, 1));
+  const int64_t count = has_mask ? CPU_COUNT(&allowed) : std::thread::hardware_concurrency();
+  return static_cast<int>(std::max<int64_t>(std::min(count, cpu_quota().value_or(count)), 1));
 }
 
 class ThreadPool::Crew {

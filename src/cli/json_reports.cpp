@@ -103,14 +103,17 @@ Json layers_json(const std::vector<LayerReport>& layers, bool with_times) {
     json["kernel"] = layer.kernel;
     if (!layer.products.empty()) json["products"] = layer.products;
     json["precision"] = layer.precision;
+    if (!layer.conversion.empty()) json["conversion"] = layer.conversion;
     json["dtype"] = name_of(layer.output.dtype);
     json["shape"] = shape_json(layer.output);
     json["macs"] = layer.macs;
     json["depth"] = layer.depth;
     if (with_times) {
       json["ms"] = layer.milliseconds;
+      json["least_ms"] = layer.least_milliseconds;
       json["share"] = layer.share;
       json["gmacs_per_s"] = layer.gmacs_per_second();
+      json["share_of_peak"] = layer.share_of_peak;
     }
     list.push_back(std::move(json));
   }
@@ -174,6 +177,8 @@ std::string as_json(const BenchReport& report) {
   json["inputs"] = ports_json(report.inputs);
   json["memory"] = memory_json(report.memory);
   json["memory"]["peak_rss_bytes"] = report.peak_resident_bytes;
+  if (report.profiled_runs > 0)
+    json["peak_gmacs_per_s"] = {{"float32", report.peak.float32}, {"int8", report.peak.int8}};
   json["layers"] = layers_json(report.layers, report.profiled_runs > 0);
   return dump(json);
 }

@@ -120,7 +120,8 @@ std::vector<std::string> layer_cells(const LayerReport& layer) {
       layer.output.is_static() ? format_extents(extents_of(*layer.output.shape)) : layer.output.to_string();
   const std::string kernel =
       layer.products.empty() ? layer.kernel : fmt::format("{} ({})", layer.kernel, layer.products);
-  return {indent + shorten(layer.name, kMostNameWidth), layer.op, kernel, layer.precision, shape};
+  return {indent + shorten(layer.name, kMostNameWidth), layer.op, kernel,
+          layer.conversion.empty() ? layer.precision : layer.conversion, shape};
 }
 
 Table layer_table(const std::vector<LayerReport>& layers) {
@@ -135,13 +136,16 @@ Table layer_table(const std::vector<LayerReport>& layers) {
 }
 
 Table profile_table(const std::vector<LayerReport>& layers) {
-  Table table("lllllrrr");
-  table.add({"Layer", "Operator", "Kernel", "Precision", "Output", "ms", "Share", "GMAC/s"});
+  Table table("lllllrrrr");
+  table.add({"Layer", "Operator", "Kernel", "Precision", "Output", "ms", "Share", "GMAC/s", "Of peak"});
   for (const LayerReport& layer : layers) {
     std::vector<std::string> cells = layer_cells(layer);
     cells.push_back(fmt::format("{:.3f}", layer.milliseconds));
     cells.push_back(fmt::format("{:.1f}%", 100 * layer.share));
-    if (layer.macs > 0) cells.push_back(fmt::format("{:.1f}", layer.gmacs_per_second()));
+    if (layer.macs > 0) {
+      cells.push_back(fmt::format("{:.1f}", layer.gmacs_per_second()));
+      cells.push_back(fmt::format("{:.0f}%", 100 * layer.share_of_peak));
+    }
     table.add(std::move(cells));
   }
   return table;
@@ -173,6 +177,19 @@ Table kernel_table(const std::vector<LayerReport>& layers) {
                total.macs > 0 ? fmt::format("{:.1f}", total.gmacs_per_second()) : ""});
   }
   return table;
+}
+
+std::string format_conversions(const std::vector<LayerReport>& layers) {
+  int64_t fused = 0;
+  int64_t alone = 0;
+  double milliseconds = 0;
+  for (const LayerReport& layer : layers) {
+    if (layer.conversion.empty()) continue;
+    ++(layer.macs > 0 ? fused : alone);
+    if (layer.macs == 0) milliseconds += layer.milliseconds;
+  }
+  return fmt::format("{} between float and int8 as passes of their own, in {}; {} at the end of a product", alone,
+                     format_milliseconds(milliseconds), fused);
 }
 
 std::string format_check(const Equivalence& check) {
@@ -328,6 +345,9 @@ std::string as_text(const BenchReport& report) {
   facts.add({"Memory", fmt::format("{}; {} peak for the process", format_memory(report.memory),
                                    format_bytes(report.peak_resident_bytes))});
   if (report.profiled_runs == 0) return facts.to_string();
+  facts.add({"Peak", fmt::format("{:.0f} GMAC/s in int8 and {:.0f} in float, measured on one thread", report.peak.int8,
+                                 report.peak.float32)});
+  facts.add({"Conversions", format_conversions(report.layers)});
   return fmt::format("Mean of {}\n{}\n{}\n{}", count_of(report.profiled_runs, "profiled run"),
                      profile_table(report.layers).to_string(), kernel_table(report.layers).to_string(),
                      facts.to_string());

@@ -79,6 +79,11 @@ BenchReport benchmark(Runner& runner, const BenchOptions& options) {
     context.set_profiling(false);
   }
   report.layers = describe_layers(context.steps(), report.profiled_runs);
+  if (options.profile) report.peak = measure_peak_rates(report.instruction_set);
+  for (LayerReport& layer : report.layers) {
+    const double peak = layer.precision == "int8" ? report.peak.int8 : report.peak.float32;
+    if (peak > 0) layer.share_of_peak = layer.gmacs_per_second() / (peak * report.threads);
+  }
   report.memory = context.memory();
   report.peak_resident_bytes = peak_resident_bytes();
   return report;

@@ -6,6 +6,7 @@
 #include "driver/layer_report.hpp"
 #include "driver/runner.hpp"
 #include "driver/statistics.hpp"
+#include "runtime/peak_rates.hpp"
 
 namespace edgewise {
 
@@ -31,6 +32,7 @@ struct BenchReport {
 
   std::vector<LayerReport> layers;
   int64_t profiled_runs = 0;
+  PeakRates peak;  // measured only for a profile
 };
 
 /// Times the engine alone: neither reading the input nor copying the outputs.

@@ -38,6 +38,11 @@ std::string_view precision_of(const StepReport& step) {
   return name_of(quantizes_floats ? DType::kFloat32 : step.output.dtype);
 }
 
+std::string_view conversion_of(const StepReport& step) {
+  if (step.is_integer) return is_float(step.output.dtype) ? "int8 to float" : "";
+  return step.reads_floats && ops::is_8_bit(step.output.dtype) ? "float to int8" : "";
+}
+
 }  // namespace
 
 std::string describe_operator(const Step& step) {
@@ -66,11 +71,13 @@ std::vector<LayerReport> describe_layers(std::span<const StepReport> steps, int6
     layer.kernel = kernel_name(step);
     layer.products = step.products;
     layer.precision = precision_of(step);
+    layer.conversion = conversion_of(step);
     layer.output = step.output;
     layer.macs = step.macs;
     layer.depth = step.depth;
     if (profiled_runs == 0 || total_seconds == 0) continue;
     layer.milliseconds = 1000 * step.seconds / static_cast<double>(profiled_runs);
+    layer.least_milliseconds = 1000 * step.least_seconds;
     layer.share = step.seconds / total_seconds;
   }
   return layers;

@@ -16,6 +16,7 @@ struct LayerReport {
   std::string kernel;                // or how it does without: "view", "reference", "per-shape", "control", "undecided"
   std::string products;              // as in StepReport
   std::string precision;             // what it computes in
+  std::string conversion;            // "float to int8" or "int8 to float" where it makes one, on its own or as its end
   Type output;
   int64_t macs = 0;
   int depth = 0;  // in the bodies of other layers
@@ -23,6 +24,10 @@ struct LayerReport {
   // Where it was profiled: the mean for one run, and its part of all layers' time.
   double milliseconds = 0;
   double share = 0;
+  double least_milliseconds = 0;
+
+  /// Its rate over the peak of its precision on all threads. Winograd saves products, and so may pass 1.
+  double share_of_peak = 0;
 
   double gmacs_per_second() const { return milliseconds > 0 ? static_cast<double>(macs) / milliseconds / 1e6 : 0; }
 };

@@ -34,6 +34,7 @@ struct Engine {
   std::map<std::string, ShapeRange> shape_ranges;  // by name, for the inputs that have open sizes
   std::optional<Preprocessing> preprocessing;
   MacCounts macs;
+  SharedBytes file = {};  // in which the constants lie, if it was loaded
 };
 
 }  // namespace edgewise

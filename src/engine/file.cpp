@@ -1,5 +1,6 @@
 #include "engine/file.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -70,6 +71,18 @@ Header read_header(const SharedBytes& file) {
   return header;
 }
 
+/// Piece by piece, so that a mapped file never lies in memory as a whole.
+uint32_t checksum_of_part(const SharedBytes& file, uint64_t begin, uint64_t end) {
+  constexpr uint64_t kPiece = 1 << 20;
+  uint32_t so_far = 0;
+  for (uint64_t at = begin; at < end; at += kPiece) {
+    const SharedBytes piece{file.bytes.subspan(at, std::min(kPiece, end - at)), file.owner};
+    so_far = checksum(piece.bytes, so_far);
+    if (end - begin > kPiece) release_pages(piece);
+  }
+  return so_far;
+}
+
 std::map<uint32_t, SharedBytes> read_sections(const SharedBytes& file) {
   const Header header = read_header(file);
   std::map<uint32_t, SharedBytes> sections;
@@ -79,7 +92,7 @@ std::map<uint32_t, SharedBytes> read_sections(const SharedBytes& file) {
     const bool fits =
         entry.offset >= checked && entry.offset <= header.length && entry.size <= header.length - entry.offset;
     const uint64_t end = entry.offset + entry.size;
-    if (!fits || checksum(file.bytes.subspan(checked, end - checked)) != entry.checksum) {
+    if (!fits || checksum_of_part(file, checked, end) != entry.checksum) {
       fail_damaged("the engine is damaged: a checksum does not match");
     }
     sections[entry.kind] = {file.bytes.subspan(entry.offset, entry.size), file.owner};
@@ -145,6 +158,7 @@ Engine parse_engine(const SharedBytes& file, const std::string& path) {
   try {
     std::map<uint32_t, SharedBytes> sections = read_sections(file);
     Engine engine = metadata::read(sections[kMetadataSection].text(), sections[kWeightsSection]);
+    engine.file = file;
     validate(engine.program);
     check_shape_ranges(engine);
     return engine;

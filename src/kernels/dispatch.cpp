@@ -7,15 +7,7 @@ namespace {
 
 const std::vector<const KernelSet*>& available_sets() {
   static const std::vector<const KernelSet*> available = [] {
-    std::vector<const KernelSet*> sets;
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-      sets = {&avx2_kernels()};
-      if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vnni")) {
-        sets.insert(sets.begin(), &avx512_vnni_kernels());
-      }
-    }
-#endif
+    std::vector<const KernelSet*> sets = native_kernel_sets();
     sets.push_back(&portable_kernels());
     return sets;
   }();

@@ -13,8 +13,9 @@
 
 namespace edgewise::kernels {
 
-/// Floats in a vector, on every instruction set: it fixes the order of horizontal sums.
+/// Layouts and spare room are made for vectors of this size, or of a part of it.
 inline constexpr int64_t kLanes = 8;
+inline constexpr int64_t kVectorBytes = 32;
 
 enum class Element : uint8_t { kFloat, kInt32, kUint8, kInt8 };
 
@@ -36,10 +37,11 @@ constexpr int64_t size_of(Product product) {
 
 /// How an instruction set multiplies bytes.
 enum class ByteProducts : uint8_t {
-  kNone,      // no faster than shorts
-  kInLanes,   // into 16-bit sums, which only some weights allow; see `lane_steps`
-  kUnsigned,  // into 32-bit sums
-  kSigned,    // likewise, but it takes 128 from each input first
+  kNone,         // no faster than shorts
+  kInLanes,      // into 16-bit sums, which only some weights allow; see `lane_steps`
+  kUnsigned,     // into 32-bit sums
+  kSigned,       // likewise, but its inputs are int8
+  kPairedSteps,  // as kUnsigned, but it takes two steps at once, whose weights lie together column by column
 };
 
 /// Packed weights come in panels of this many output channels. A panel is a series of steps, and a step holds four
@@ -52,6 +54,7 @@ inline constexpr int64_t kPanelStepBytes = kPanelWidth * kStepBytes;
 /// Dot products are fastest on a multiple of this many rows.
 inline constexpr int64_t kTileRows = 6;
 inline constexpr int64_t kMostDotRows = 192;
+inline constexpr int64_t kMostLaneSteps = 8;
 
 /// The dot products of some rows with some panels. A row is read in place, as `run_count` runs of `steps` steps each,
 /// which is how a convolution needs no im2col copy.
@@ -67,25 +70,27 @@ struct DotJob {
   const std::byte* panels;
   int64_t panel_stride;  // in bytes
   int64_t columns;
-  std::byte* sums;  // [row][column], float or int32, with room for one more vector
+  std::byte* sums;  // [row][column], float or int32, with room for one more step of a panel
+  /// Weights that a later job needs. They are fetched meanwhile, which cannot fault, so they may pass their end.
+  const std::byte* upcoming = nullptr;
+  int64_t upcoming_bytes = 0;
 };
-
-inline constexpr int64_t kVectorBytes = 32;
 
 /// A depthwise convolution is computed for a multiple of this many pixels.
 inline constexpr int64_t kDepthwisePixels = 4;
 
-/// Part of one output row of a depthwise convolution, on floats or on uint8 codes. It sums in floats either way, which
-/// hold such small integers exactly. It reads and writes whole vectors and whole groups of pixels.
+/// Part of one output row of a depthwise convolution, on floats, or on pairs of pixels as a PairingJob writes them,
+/// whose sums are int32. It reads and writes whole vectors and whole groups of pixels.
 struct DepthwiseJob {
   const std::byte* const* runs;  // where each run of taps starts, for the first pixel
   int64_t run_count;
-  int64_t taps_per_run;  // on neighbouring pixels; see has_depthwise_runs
+  int64_t taps_per_run;  // on neighbouring pixels; see has_depthwise_runs. For 1, every pixel starts a pair
   int64_t stride;        // in pixels
   int64_t pixels;
   int64_t channels;
   const std::byte* weights;  // see pack_depthwise
   std::byte* sums;           // [pixel][channel]
+  int64_t group_step;        // as in PairingJob
 };
 
 /// Whether a kernel takes a whole row of taps as a run, and so loads each input once. Otherwise each tap is a run.
@@ -93,8 +98,21 @@ constexpr bool has_depthwise_runs(int64_t taps, int64_t stride) {
   return (taps == 3 || taps == 5 || taps == 7) && stride <= 2;
 }
 
-/// Floats are exact up to 2^24.
-inline constexpr int64_t kMostDepthwiseCodeTaps = (1 << 24) / (2 * 255 * 255);
+/// The pairs of weights in a run: its taps two by two, and at stride 1 once more behind a zero.
+constexpr int paired_weights(int64_t taps, int64_t stride) {
+  return static_cast<int>((taps + 1) / 2 * (taps > 1 && stride == 1 ? 2 : 1));
+}
+
+/// Turns a row of uint8 codes into pairs of int16, so that one product of shorts covers two taps. Pair i holds the
+/// pixels `i * step` and the next. They lie as [group of kLanes channels][pair][channel][2].
+struct PairingJob {
+  const std::byte* row;  // with its padding, and with kLanes spare bytes
+  int64_t channels;
+  int64_t step;  // 1 or 2
+  int64_t pairs;
+  std::byte* output;
+  int64_t group_step;  // in bytes
+};
 
 /// Winograd's F(4x4, 3x3) turns a patch of 6x6 pixels into as many points, and gets 4x4 results from one product at
 /// each.
@@ -124,8 +142,8 @@ struct WinogradOutputJob {
   int64_t row_stride;  // in bytes
 };
 
-/// The end of every layer: `activate(fma(residual, residual_scale, fma(source, scale, bias))) * factor`, stored as
-/// floats, or multiplied by `output_multiplier` and rounded to codes. The output overlaps no input.
+/// The end of every layer: `activate(fma(residual, residual_scale, fma(source, scale, bias)))`, times `factor` and
+/// stored as floats, or times `factor * output_multiplier` and rounded to codes. The output overlaps no input.
 struct FinishJob {
   int64_t rows = 0;
   int64_t columns = 0;
@@ -144,8 +162,22 @@ struct FinishJob {
   std::byte* output = nullptr;
   int64_t output_stride = 0;
   Format output_format;
-  float output_multiplier = 1;
+  float output_multiplier = 1;  // and so it stays for floats
 };
+
+/// A quicker way through a FinishJob from int32 sums to codes, whose residual is codes too, if it has one. It holds
+/// where every number is known to stay finite and to fit int32, so that only the codes need bounds.
+struct CodeBounds {
+  const float* multipliers;  // for each column: its factor times the output's multiplier
+  const uint8_t* lowest;     // for each column and a spare vector, as unsigned codes. They stand for a clamp too
+  const uint8_t* highest;
+};
+
+constexpr bool can_requantize(Activation::Kind kind) {
+  using Kind = Activation::Kind;
+  return kind == Kind::kNone || kind == Kind::kClamp || kind == Kind::kLeakyRelu || kind == Kind::kHardSwish ||
+         kind == Kind::kSwish || kind == Kind::kGelu;
+}
 
 /// Combines `count` rows of `columns` elements into one: the heart of pools, reductions and interpolation.
 struct CombineJob {
@@ -154,6 +186,27 @@ struct CombineJob {
   int64_t count;
   int64_t columns;
   std::byte* output;
+
+  /// For several results, which lie back to back. From one to the next, the base moves on by so many bytes, and the
+  /// offsets and weights by so many entries.
+  int64_t results = 1;
+  int64_t base_step = 0;
+  int64_t table_step = 0;
+};
+
+/// Copies a plane of items. Steps are in bytes.
+struct CopyJob {
+  struct Axis {
+    int64_t count;
+    int64_t from_step;
+    int64_t to_step;
+  };
+
+  const std::byte* from;
+  std::byte* to;
+  int64_t item_size;
+  Axis rows;
+  Axis columns;
 };
 
 enum class Arithmetic : uint8_t { kAdd, kSubtract, kMultiply, kDivide, kMinimum, kMaximum };
@@ -174,7 +227,8 @@ struct KernelSet {
 
   ByteProducts byte_products;
 
-  /// Roughly how many products of shorts and of bytes a cycle gives, for choosing between ways to convolve.
+  /// Roughly how many products a cycle gives, for choosing between ways to convolve.
+  int floats_per_cycle;
   int shorts_per_cycle;
   int bytes_per_cycle;
 
@@ -182,16 +236,19 @@ struct KernelSet {
   void (*dot_shorts)(const DotJob& job);
   void (*dot_bytes)(const DotJob& job);  // null for ByteProducts::kNone
   void (*depthwise_floats)(const DepthwiseJob& job);
-  void (*depthwise_codes)(const DepthwiseJob& job);
+  void (*depthwise_pairs)(const DepthwiseJob& job);
+  void (*pair_pixels)(const PairingJob& job);
   void (*winograd_input)(const WinogradInputJob& job);
   void (*winograd_output)(const WinogradOutputJob& job);
   void (*finish)(const FinishJob& job);
+  void (*requantize)(const FinishJob& job, const CodeBounds& bounds);  // for rows of at least kLanes
+  void (*copy)(const CopyJob& job);
 
   /// Codes less their zero point. Widened so, their products add up exactly, and padding is plain zero.
   void (*widen_to_int16)(const std::byte* codes, Format format, int64_t count, std::byte* output);
 
-  /// Adds 128 to int8 codes.
-  void (*make_unsigned)(const std::byte* codes, int64_t count, std::byte* output);
+  /// Turns int8 codes into uint8 ones that are 128 higher, and back.
+  void (*flip_signs)(const std::byte* codes, int64_t count, std::byte* output);
 
   /// Float16 to float32, and back to the nearest.
   void (*widen_halves)(const std::byte* input, int64_t count, std::byte* output);
@@ -220,8 +277,15 @@ std::vector<std::string> available_instruction_sets();
 /// The fastest for an empty name. Fails on one that is not available.
 const KernelSet& kernels_for(std::string_view instruction_set);
 
+/// Those that this processor runs, the fastest first, but for the portable one.
+std::vector<const KernelSet*> native_kernel_sets();
+
 const KernelSet& portable_kernels();
 const KernelSet& avx2_kernels();
+const KernelSet& avx_vnni_kernels();
 const KernelSet& avx512_vnni_kernels();
+const KernelSet& neon_kernels();
+const KernelSet& neon_dotprod_kernels();
+const KernelSet& neon_i8mm_kernels();
 
 }  // namespace edgewise::kernels

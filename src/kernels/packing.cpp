@@ -68,7 +68,7 @@ void read_run(const WeightView& weights, const PanelLayout& layout, PanelColumns
       items.push_back(integers_across(weights, columns, channel, tap));
     }
   }
-  items.resize(round_up(std::ssize(items), kStepBytes));
+  items.resize(round_up(std::ssize(items), layout.pairs_steps ? 2 * kStepBytes : kStepBytes));
 }
 
 template <class Item, int kItems>
@@ -79,8 +79,8 @@ std::byte* write_step(const Across<int16_t>* items, std::byte* packed) {
       step[column * kItems + item] = static_cast<Item>(items[item][column]);
     }
   }
-  std::memcpy(packed, step.data(), kPanelStepBytes);
-  return packed + kPanelStepBytes;
+  std::memcpy(packed, step.data(), sizeof step);
+  return packed + sizeof step;
 }
 
 /// The lanes of a block start so far above the lowest int16 that their negative weights can just take them there.
@@ -114,7 +114,11 @@ void pack_bytes(const WeightView& weights, const PanelLayout& layout, PanelColum
         packed = write_lane_starts(std::span(items).subspan(item, std::min(block_items, items.size() - item)), starts,
                                    packed);
       }
-      packed = write_step<int8_t, kStepBytes>(&items[item], packed);
+      if (!layout.pairs_steps) {
+        packed = write_step<int8_t, kStepBytes>(&items[item], packed);
+      } else if (item % (2 * kStepBytes) == 0) {
+        packed = write_step<int8_t, 2 * kStepBytes>(&items[item], packed);
+      }
     }
     for (const Across<int16_t>& item : items) {
       for (int64_t column = 0; column < kPanelWidth; ++column) {
@@ -195,6 +199,7 @@ class Examination {
   }
 
   static constexpr int kLengths = 4;  // of 1, 2, 4 and 8 steps
+  static_assert(1 << (kLengths - 1) == kMostLaneSteps);
 
  private:
   Across<int16_t> lowest_ = {};
@@ -240,7 +245,7 @@ void transform_filters(const WeightView& weights, PanelColumns columns, int64_t 
 }  // namespace
 
 WeightFacts examine(const WeightView& weights, const PanelLayout& layout) {
-  WeightFacts facts{.lane_steps = 1 << (Examination::kLengths - 1)};
+  WeightFacts facts{.lane_steps = kMostLaneSteps};
   std::vector<Across<int16_t>> items;
   for_each_panel(layout, [&](PanelColumns columns) {
     Examination examination;
@@ -262,28 +267,34 @@ void pack_panels(const WeightView& weights, const PanelLayout& layout, std::byte
   });
 }
 
-int64_t depthwise_bytes(int64_t channels, int64_t taps) {
-  return ceil_divide(channels, kLanes) * (1 + taps) * kVectorBytes;
-}
-
-void pack_depthwise(const WeightView& weights, int64_t channels, int64_t taps, int32_t input_zero_point,
+void pack_depthwise(const WeightView& weights, const DepthwiseLayout& layout, int32_t input_zero_point,
                     std::byte* packed) {
-  for (int64_t channel = 0; channel < channels; channel += kLanes) {
-    const PanelColumns columns{channel, std::min(kLanes, channels - channel)};
-    float* starts = reinterpret_cast<float*>(packed) + channel * (1 + taps);
-    std::fill_n(starts, kLanes, 0.0F);
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      float* lanes = starts + (1 + tap) * kLanes;
-      if (weights.element == Element::kFloat) {
-        read_across<float>(weights, columns, tap * weights.tap_stride, lanes);
-        continue;
+  const int64_t pairs = (layout.taps_per_run + 1) / 2;
+  for (int64_t channel = 0; channel < layout.channels; channel += kLanes) {
+    const PanelColumns columns{channel, std::min(kLanes, layout.channels - channel)};
+    std::array<uint32_t, kLanes> starts = {};
+    std::byte* run = packed + kVectorBytes;
+    for (int64_t tap = 0; tap < layout.runs * layout.taps_per_run; ++tap) {
+      const int64_t place = tap % layout.taps_per_run;
+      if (layout.is_paired) {
+        const Across<int16_t> integers = integers_across(weights, columns, 0, tap);
+        for (int64_t lane = 0; lane < kLanes; ++lane) {
+          starts[lane] -= static_cast<uint32_t>(input_zero_point * integers[lane]);
+        }
+        for (int64_t shift = 0; shift * pairs < layout.weights_per_run(); ++shift) {
+          auto* pair = reinterpret_cast<int16_t*>(run + (shift * pairs + (place + shift) / 2) * kVectorBytes);
+          for (int64_t lane = 0; lane < kLanes; ++lane) {
+            pair[2 * lane + (place + shift) % 2] = integers[lane];
+          }
+        }
+      } else {
+        read_across<float>(weights, columns, tap * weights.tap_stride,
+                           reinterpret_cast<float*>(run + place * kVectorBytes));
       }
-      const Across<int16_t> integers = integers_across(weights, columns, 0, tap);
-      for (int64_t lane = 0; lane < kLanes; ++lane) {
-        lanes[lane] = integers[lane];
-        starts[lane] -= static_cast<float>(input_zero_point * integers[lane]);
-      }
+      if (place == layout.taps_per_run - 1) run += layout.weights_per_run() * kVectorBytes;
     }
+    std::memcpy(packed, starts.data(), kVectorBytes);
+    packed = run;
   }
 }
 

@@ -23,9 +23,16 @@ struct PanelLayout {
   int64_t runs = 1;
   int64_t taps_per_run = 1;  // taps whose inputs follow each other in memory are read as one run
   int64_t lane_steps = 0;    // as in DotJob; 0 for any other kind of product
+  bool pairs_steps = false;  // for ByteProducts::kPairedSteps
 
   int64_t item_size() const { return size_of(product); }
-  int64_t steps_per_run() const { return (taps_per_run * channels * item_size() + kStepBytes - 1) / kStepBytes; }
+  int64_t run_bytes() const { return taps_per_run * channels * item_size(); }
+
+  int64_t steps_per_run() const {
+    const int64_t steps = (run_bytes() + kStepBytes - 1) / kStepBytes;
+    return pairs_steps ? steps + steps % 2 : steps;
+  }
+
   int64_t blocks_per_run() const { return lane_steps == 0 ? 0 : (steps_per_run() + lane_steps - 1) / lane_steps; }
   int64_t panels_per_group() const { return (columns + kPanelWidth - 1) / kPanelWidth; }
 
@@ -49,10 +56,23 @@ WeightFacts examine(const WeightView& weights, const PanelLayout& layout);
 /// Leaves the padding as it finds it, which must be zero. Bytes need the inputs' zero point, as the kernel sees them.
 void pack_panels(const WeightView& weights, const PanelLayout& layout, std::byte* packed, int32_t input_zero_point = 0);
 
-/// For a DepthwiseJob, into zeros, as floats: for each vector of channels, what its sums start from, and then its taps.
-void pack_depthwise(const WeightView& weights, int64_t channels, int64_t taps, int32_t input_zero_point,
+/// How the weights of a DepthwiseJob lie: for each vector of channels, what its sums start from, and then run by run.
+struct DepthwiseLayout {
+  bool is_paired;  // as for codes
+  int64_t channels;
+  int64_t runs;
+  int64_t taps_per_run;
+  int64_t stride;
+
+  int64_t weights_per_run() const { return is_paired ? paired_weights(taps_per_run, stride) : taps_per_run; }
+  int64_t total_bytes() const {
+    return (channels + kLanes - 1) / kLanes * (1 + runs * weights_per_run()) * kVectorBytes;
+  }
+};
+
+/// Into zeros. The zero point is the unsigned one.
+void pack_depthwise(const WeightView& weights, const DepthwiseLayout& layout, int32_t input_zero_point,
                     std::byte* packed);
-int64_t depthwise_bytes(int64_t channels, int64_t taps);
 
 /// Transforms 3x3 weights that fit bytes, into zeros: for each block of panels of `layout`, those of one Winograd point
 /// after those of the other.

@@ -8,7 +8,7 @@ namespace edgewise {
 Executable::Executable(Engine engine, std::string_view instruction_set)
     : engine_(std::move(engine)),
       kernels_(kernels::kernels_for(instruction_set)),
-      weights_(std::make_unique<runtime::WeightCache>()) {}
+      weights_(std::make_unique<runtime::WeightCache>(engine_.file)) {}
 
 Executable::~Executable() = default;
 

@@ -18,7 +18,7 @@ class Workspace {
   int64_t scratch_bytes() const { return scratch_stride_ * pool.threads(); }
 
   StepData step_data(std::span<const std::byte* const> inputs, std::span<std::byte* const> outputs) {
-    return {inputs, outputs, pool, scratch_.get(), scratch_stride_};
+    return {inputs, outputs, executable.kernel_set(), pool, scratch_.get(), scratch_stride_};
   }
 
   const Executable& executable;

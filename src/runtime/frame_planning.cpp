@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "base/large_pages.hpp"
 #include "ops/inference.hpp"
 #include "ops/layers/layer.hpp"
 #include "ops/layers/tap.hpp"
@@ -136,7 +137,7 @@ std::vector<Body*> Frame::StepState::body_pointers() const {
 void Frame::prepare_step(const Step& step, StepState& state) {
   state.launch.reset();
   state.late = {};
-  state.report = {.step = &step, .seconds = state.report.seconds};
+  state.report = {.step = &step, .seconds = state.report.seconds, .least_seconds = state.report.least_seconds};
   if (!step.outputs.empty()) state.report.output = facts_[step.outputs[0]].type;
 
   if (step.op.is<ops::Tap>()) {
@@ -190,6 +191,7 @@ void Frame::plan(const Step& step, StepState& state, std::vector<const Fact*> in
                               stores_weights(program_, step) ? &executable.weight_cache() : nullptr};
   state.report.macs = count_macs(step.op, request.inputs, *request.outputs[0]).value();
   state.report.is_integer = request.has(0) && ops::is_8_bit(request.dtype(0));
+  state.report.reads_floats = request.has(0) && is_float(request.dtype(0));
   state.launch = plan_launch(request);
   if (!state.launch) return;
   workspace_.reserve_scratch(state.launch->scratch_bytes);
@@ -233,7 +235,7 @@ void Frame::lay_out_arena() {
   }
 
   if (planner.size() > arena_size_) {
-    arena_ = allocate_aligned(planner.size());
+    arena_ = allocate_on_large_pages(planner.size());
     arena_size_ = planner.size();
   }
   for (size_t i = 0; i < states_.size(); ++i) {

@@ -1,5 +1,6 @@
 // What a frame does in every run.
 
+#include <algorithm>
 #include <chrono>
 
 #include "base/error.hpp"
@@ -27,7 +28,10 @@ void Frame::execute(std::span<const Datum> inputs) {
     for (const BufferId id : state.expiring) {
       slots_[id].held = {};
     }
-    if (workspace_.profiling) state.report.seconds += std::chrono::duration<double>(Clock::now() - start).count();
+    if (!workspace_.profiling) continue;
+    const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
+    state.report.least_seconds = state.report.seconds == 0 ? seconds : std::min(state.report.least_seconds, seconds);
+    state.report.seconds += seconds;
   }
 }
 

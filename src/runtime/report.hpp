@@ -23,9 +23,11 @@ struct StepReport {
   std::string kernel;       // such as "conv", "depthwise" or "copy", for kKernel
   std::string products;     // how it multiplies codes: "int16", "bytes", or "bytes/4" in lanes of four steps
   bool is_integer = false;  // whether it reads 8-bit codes
+  bool reads_floats = false;
   Type output;
   int64_t macs = 0;
-  double seconds = 0;  // summed over the runs that were profiled
+  double seconds = 0;        // summed over the runs that were profiled
+  double least_seconds = 0;  // of one of those, or of one trip through a body
 };
 
 /// In bytes.

@@ -3,6 +3,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
+#include <vector>
 
 #include "base/function_ref.hpp"
 #include "engine/program.hpp"
@@ -14,19 +16,29 @@ namespace edgewise::runtime {
 /// validated its shapes.
 class WeightCache {
  public:
+  explicit WeightCache(SharedBytes engine_file) : file_(std::move(engine_file)) {}
+
   /// A step may need several, as its shapes choose its kernel.
-  enum class Form { kPlain, kWinograd };
+  enum class Form { kPlain, kRuns, kWinograd };
 
   /// `pack` fills `size` zeroed bytes, on the first call for this step and form.
   const std::byte* get(const Step& step, Form form, int64_t size, FunctionRef<void(std::byte*)> pack);
 
   kernels::WeightFacts facts(const Step& step, FunctionRef<kernels::WeightFacts()> examine);
 
+  /// Gives back the memory of weights that have been packed, if they lie in a mapped file.
+  void release(const Tensor& weights) const;
+
   int64_t total_bytes() const;
 
  private:
+  std::byte* allocate(int64_t size);
+
+  SharedBytes file_;
   mutable std::mutex mutex_;
-  std::map<std::pair<const Step*, Form>, std::shared_ptr<std::byte>> packed_;
+  std::map<std::pair<const Step*, Form>, const std::byte*> packed_;
+  std::vector<std::shared_ptr<std::byte>> slabs_;
+  std::span<std::byte> room_;  // what is left of the last slab
   std::map<const Step*, kernels::WeightFacts> facts_;
   int64_t total_bytes_ = 0;
 };

@@ -17,37 +17,53 @@ struct Avx2 {
 
   static Floats sqrt(Floats x) { return _mm256_sqrt_ps(x); }
 
-  /// vpmaddwd is exact, where the quicker vpmaddubsw saturates. A tile needs all sixteen registers, and only as one
-  /// statement does the pair keep the compiler from multiplying ahead and spilling the sums.
-  static Sums add_pair_products(Sums sums, Sums a, Sums b) {
+  static Ints widen_to_ints(const std::byte* bytes) {
+    return reinterpret_cast<Ints>(_mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(bytes))));
+  }
+
+  static Shorts widen_to_shorts(const std::byte* bytes) {
+    return reinterpret_cast<Shorts>(_mm256_cvtepu8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes))));
+  }
+
+  // NaN converts to the lowest integer, and saturates to 0 from there.
+  static Bytes round_to_bytes(const Block<Avx2>& block, int32_t addend) { return saturate_to_bytes(block, addend); }
+
+  static Bytes saturate_to_bytes(const Block<Avx2>& block, int32_t addend) {
+    const auto codes = [offset = _mm256_set1_epi16(static_cast<int16_t>(addend))](Floats first, Floats second) {
+      return _mm256_adds_epi16(_mm256_packs_epi32(_mm256_cvtps_epi32(first), _mm256_cvtps_epi32(second)), offset);
+    };
+    const __m256i bytes = _mm256_packus_epi16(codes(block.a, block.b), codes(block.c, block.d));
+    return reinterpret_cast<Bytes>(_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  }
+};
+
+/// vpmaddwd is exact for any weights. A tile needs all sixteen registers, and only as one statement does the pair keep
+/// the compiler from multiplying ahead and spilling the sums.
+struct PairProducts {
+  static Sums add(Sums sums, Sums a, Sums b) {
     Sums products;
     asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sums), "=&x"(products) : "x"(a), "x"(b));
     return sums;
   }
-
-  static Ints widen(HalfBytes bytes) {
-    return reinterpret_cast<Ints>(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(reinterpret_cast<int64_t>(bytes))));
-  }
-
-  static Shorts widen(Bytes bytes) {
-    return reinterpret_cast<Shorts>(_mm256_cvtepu8_epi16(reinterpret_cast<__m128i>(bytes)));
-  }
-
-  static Bytes round_to_bytes(Floats first, Floats second, int32_t addend) {
-    // NaN converts to the lowest integer, and saturates to 0 from there.
-    const __m256i rounded = _mm256_packs_epi32(_mm256_cvtps_epi32(first), _mm256_cvtps_epi32(second));
-    const __m256i codes = _mm256_add_epi16(rounded, _mm256_set1_epi16(static_cast<int16_t>(addend)));
-    const __m128i bytes = _mm_packus_epi16(_mm256_castsi256_si128(codes), _mm256_extracti128_si256(codes, 1));
-    return reinterpret_cast<Bytes>(_mm_shuffle_epi32(bytes, _MM_SHUFFLE(3, 1, 2, 0)));
-  }
 };
 
+/// The end goes through the generic code, which gives the same bits.
+void widen_halves_at_once(const std::byte* input, int64_t count, std::byte* output) {
+  int64_t i = 0;
+  for (; i + kWidth <= count; i += kWidth) {
+    store(output + i * sizeof(float), _mm256_cvtph_ps(load<__m128i>(input + i * sizeof(uint16_t))));
+  }
+  widen_halves<Avx2>(input + i * sizeof(uint16_t), count - i, output + i * sizeof(float));
+}
+
 constexpr KernelSet kKernels = [] {
-  KernelSet kernels = instantiate<Avx2>("avx2");
+  KernelSet kernels = instantiate<Avx2, IntegerProducts<PairProducts, Product::kShorts>>("avx2");
   kernels.byte_products = ByteProducts::kInLanes;
+  kernels.floats_per_cycle = 15;
   kernels.shorts_per_cycle = 23;
   kernels.bytes_per_cycle = 40;
   kernels.dot_bytes = dot<LaneTiles>;
+  kernels.widen_halves = widen_halves_at_once;
   return kernels;
 }();
 

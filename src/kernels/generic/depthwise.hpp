@@ -1,87 +1,123 @@
 #pragma once
 
-#include <type_traits>
+#include "kernels/generic/dot.hpp"
 
-#include "kernels/generic/vectors.hpp"
+// A depthwise convolution reads *positions*: pixels of floats, or pairs of pixels. Either has four bytes for a channel.
+// A kind of `Taps` says, for runs of `taps` taps at `stride`,
+//
+//     weights(taps, stride)                   how many vectors of weights a run has
+//     reach(taps)                             how many positions one output reads
+//     position_step(job), group_step(job)     the bytes to the next position, and to the next kLanes channels
+//     first_position(taps, stride, pixel)     where those start
+//     first_weight(taps, stride, pixel)       and where their weights do
 
 namespace edgewise::kernels {
 
-template <class Isa, class Item>
-inline Floats load_as_floats(const std::byte* address) {
-  if constexpr (std::is_same_v<Item, float>) {
-    return load<Floats>(address);
-  } else {
-    return to_floats(Isa::widen(load<HalfBytes>(address)));
+template <class Isa>
+struct FloatTaps : FloatProducts<Isa> {
+  static constexpr int weights(int taps, int /*stride*/) { return taps; }
+  static constexpr int reach(int taps) { return taps; }
+  static int64_t position_step(const DepthwiseJob& job) { return job.channels * kStepBytes; }
+  static int64_t group_step(const DepthwiseJob& /*job*/) { return kVectorBytes; }
+  static constexpr int64_t first_position(int /*taps*/, int64_t stride, int pixel) { return pixel * stride; }
+  static constexpr int first_weight(int /*taps*/, int /*stride*/, int /*pixel*/) { return 0; }
+};
+
+/// At stride 1 the odd pixels start in the middle of a pair, and have weights of their own.
+template <class ShortProducts>
+struct PairedTaps : ShortProducts {
+  static constexpr int weights(int taps, int stride) { return paired_weights(taps, stride); }
+  static constexpr int reach(int taps) { return (taps + 1) / 2; }
+  static int64_t position_step(const DepthwiseJob& /*job*/) { return kVectorBytes; }
+  static int64_t group_step(const DepthwiseJob& job) { return job.group_step; }
+
+  static constexpr int64_t first_position(int taps, int64_t stride, int pixel) {
+    return taps == 1 ? pixel * stride : pixel * stride / 2;
   }
-}
+
+  static constexpr int first_weight(int taps, int stride, int pixel) {
+    return taps > 1 && stride == 1 ? pixel % 2 * reach(taps) : 0;
+  }
+};
 
 /// One vector of channels for kPixels outputs. Each input of a run is loaded once, and serves all the taps that meet
 /// it. A run of one tap has any stride, and kStride is then 1.
-template <class Isa, class Item, int kTaps, int kStride, int kPixels>
-[[gnu::always_inline]] inline void depthwise_tile(const DepthwiseJob& job, int64_t channel, int64_t first_pixel) {
-  const int64_t pixel_bytes = job.channels * static_cast<int64_t>(sizeof(Item));
-  const int64_t input_step = kTaps == 1 ? job.stride * pixel_bytes : pixel_bytes;
-  const int64_t start = first_pixel * job.stride * pixel_bytes + channel * static_cast<int64_t>(sizeof(Item));
-  const std::byte* weights = job.weights + channel / kLanes * (1 + job.run_count * kTaps) * kVectorBytes;
-  Floats sums[kPixels];
+template <class Taps, int kTaps, int kStride, int kPixels>
+[[gnu::always_inline]] inline void depthwise_tile(const DepthwiseJob& job, const std::byte* weights, int64_t start,
+                                                  std::byte* output) {
+  using Vector = typename Taps::Weights;
+  constexpr int kPositions = Taps::first_position(kTaps, kStride, kPixels - 1) + Taps::reach(kTaps);
+  const int64_t pixel_bytes = job.channels * kStepBytes;
+  const int64_t input_step = (kTaps == 1 ? job.stride : 1) * Taps::position_step(job);
+  typename Taps::Sum sums[kPixels];
 #pragma GCC unroll 8
   for (int pixel = 0; pixel < kPixels; ++pixel) {
-    sums[pixel] = load<Floats>(weights);
+    sums[pixel] = Taps::start(load<Vector>(weights));
   }
   weights += kVectorBytes;
-  int64_t run = 0;
+  const std::byte* const* run = job.runs;
   do {
-    const std::byte* input = job.runs[run] + start;
+    const std::byte* input = *run + start;
 #pragma GCC unroll 24
-    for (int position = 0; position < (kPixels - 1) * kStride + kTaps; ++position, input += input_step) {
-      asm("" : "+r"(input));  // or the compiler keeps every multiple of the step, and runs out of registers
-      const Floats value = load_as_floats<Isa, Item>(input);
+    for (int position = 0; position < kPositions; ++position, input += input_step) {
+      // Or the compiler keeps every multiple of the step, and runs out of registers.
+      if (!__builtin_constant_p(input_step)) asm("" : "+r"(input));
+      const auto value = load<Vector>(input);
 #pragma GCC unroll 8
       for (int pixel = 0; pixel < kPixels; ++pixel) {
-        const int tap = position - pixel * kStride;
-        if (tap >= 0 && tap < kTaps)
-          sums[pixel] = Isa::fma(value, load<Floats>(weights + tap * kVectorBytes), sums[pixel]);
+        const int64_t tap = position - Taps::first_position(kTaps, kStride, pixel);
+        if (tap < 0 || tap >= Taps::reach(kTaps)) continue;
+        const int64_t weight = Taps::first_weight(kTaps, kStride, pixel) + tap;
+        sums[pixel] = Taps::add(sums[pixel], value, load<Vector>(weights + weight * kVectorBytes));
       }
     }
-    weights += kTaps * kVectorBytes;
-  } while (++run < job.run_count);
-  std::byte* output = job.sums + (first_pixel * job.channels + channel) * kStepBytes;
+    weights += Taps::weights(kTaps, kStride) * kVectorBytes;
+  } while (++run != job.runs + job.run_count);
 #pragma GCC unroll 8
-  for (int pixel = 0; pixel < kPixels; ++pixel, output += job.channels * kStepBytes) {
+  for (int pixel = 0; pixel < kPixels; ++pixel, output += pixel_bytes) {
     asm("" : "+r"(output));
-    store(output, sums[pixel]);
+    store(output, Taps::result(sums[pixel]));
   }
 }
 
 /// It works on a copy of the job, which its stores cannot alias.
-template <class Isa, class Item, int kTaps, int kStride>
+template <class Taps, int kTaps, int kStride>
 [[gnu::noinline]] void depthwise_runs(const DepthwiseJob job) {
+  constexpr int kTile = 2 * kDepthwisePixels;
+  const int64_t pixel_bytes = job.channels * kStepBytes;
+  const int64_t tile_step = Taps::first_position(kTaps, job.stride, kTile) * Taps::position_step(job);
+  const int64_t group_bytes = (1 + job.run_count * Taps::weights(kTaps, kStride)) * kVectorBytes;
   // The last vector of a pixel may spill into the pixels after it, so it goes first and is overwritten.
-  for (int64_t channel = (job.channels - 1) / kLanes * kLanes; channel >= 0; channel -= kLanes) {
-    int64_t pixel = 0;
-    for (; job.pixels - pixel > kDepthwisePixels; pixel += 2 * kDepthwisePixels) {
-      depthwise_tile<Isa, Item, kTaps, kStride, 2 * kDepthwisePixels>(job, channel, pixel);
+  for (int64_t at = (pixel_bytes - 1) / kRegisterBytes * kRegisterBytes; at >= 0; at -= kRegisterBytes) {
+    const int64_t group = at / kVectorBytes;
+    const int64_t within = at % kVectorBytes;
+    const std::byte* weights = job.weights + group * group_bytes + within;
+    std::byte* output = job.sums + at;
+    int64_t start = group * Taps::group_step(job) + within;
+    int64_t left = job.pixels;
+    for (; left > kDepthwisePixels; left -= kTile, start += tile_step, output += kTile * pixel_bytes) {
+      depthwise_tile<Taps, kTaps, kStride, kTile>(job, weights, start, output);
     }
-    if (pixel < job.pixels) depthwise_tile<Isa, Item, kTaps, kStride, kDepthwisePixels>(job, channel, pixel);
+    if (left > 0) depthwise_tile<Taps, kTaps, kStride, kDepthwisePixels>(job, weights, start, output);
   }
 }
 
-template <class Isa, class Item, int kTaps>
+template <class Taps, int kTaps>
 void depthwise_at_any_stride(const DepthwiseJob& job) {
-  (job.stride == 1 ? depthwise_runs<Isa, Item, kTaps, 1> : depthwise_runs<Isa, Item, kTaps, 2>)(job);
+  (job.stride == 1 ? depthwise_runs<Taps, kTaps, 1> : depthwise_runs<Taps, kTaps, 2>)(job);
 }
 
-template <class Isa, class Item>
+template <class Taps>
 void depthwise(const DepthwiseJob& job) {
   switch (job.taps_per_run) {
     case 3:
-      return depthwise_at_any_stride<Isa, Item, 3>(job);
+      return depthwise_at_any_stride<Taps, 3>(job);
     case 5:
-      return depthwise_at_any_stride<Isa, Item, 5>(job);
+      return depthwise_at_any_stride<Taps, 5>(job);
     case 7:
-      return depthwise_at_any_stride<Isa, Item, 7>(job);
+      return depthwise_at_any_stride<Taps, 7>(job);
     default:
-      return depthwise_runs<Isa, Item, 1, 1>(job);
+      return depthwise_runs<Taps, 1, 1>(job);
   }
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/generic/functions.hpp"
 
 namespace edgewise::kernels {
 
-// A reader gives the numbers at an index as floats, and a writer stores a block of them.
+// A reader gives the numbers at an index as floats, and a writer stores the first kFloats of a block.
 
 struct NoReader {};
 
@@ -28,19 +30,49 @@ struct CodeReader {
   UnsignedCodes codes;
 
   Floats operator()(int64_t index) const {
-    return to_floats((Isa::widen(load<HalfBytes>(data + index)) ^ codes.flip) - codes.zero_point);
+    return to_floats((Isa::widen_to_ints(data + index) ^ codes.flip) - codes.zero_point);
+  }
+};
+
+/// One scale for the whole residual is read as a row that stands still.
+template <class Isa>
+class ResidualScales {
+ public:
+  explicit ResidualScales(const FinishJob& job)
+      : sole_(splat(job.residual_scale)),
+        scales_(job.residual_scales != nullptr ? job.residual_scales : reinterpret_cast<const float*>(&sole_)),
+        mask_(job.residual_scales != nullptr ? -1 : 0) {}
+  ResidualScales(const ResidualScales&) = delete;
+  ResidualScales& operator=(const ResidualScales&) = delete;
+
+  Floats operator()(int64_t column) const { return load<Floats>(scales_ + (column & mask_)); }
+
+ private:
+  Floats sole_;
+  const float* scales_;
+  int64_t mask_;
+};
+
+template <class Isa>
+struct BufferWriter {
+  float* data;
+
+  template <int64_t kFloats>
+  void write(int64_t index, const Block<Isa>& block) const {
+    if constexpr (kFloats == kWidth) return store(data + index, block.a);
+    block.write(data + index);
   }
 };
 
 template <class Isa>
 struct FloatWriter {
-  std::byte* data;
+  BufferWriter<Isa> buffer;
   float low;
   float high;
 
-  void operator()(int64_t index, Floats first, Floats second) const {
-    store(data + index * sizeof(float), clamp<Isa>(first, low, high));
-    store(data + (index + kLanes) * sizeof(float), clamp<Isa>(second, low, high));
+  template <int64_t kFloats>
+  void write(int64_t index, const Block<Isa>& block) const {
+    buffer.template write<kFloats>(index, block.clamp(low, high));
   }
 };
 
@@ -55,10 +87,10 @@ class CodeWriter {
         low_(within_codes(low * multiplier)),
         high_(within_codes(high * multiplier)) {}
 
-  void operator()(int64_t index, Floats first, Floats second) const {
-    const Bytes bytes = Isa::round_to_bytes(clamp<Isa>(first * multiplier_, low_, high_),
-                                            clamp<Isa>(second * multiplier_, low_, high_), codes_.zero_point);
-    store(data_ + index, bytes ^ codes_.flip);
+  template <int64_t kFloats>
+  void write(int64_t index, const Block<Isa>& block) const {
+    const Bytes bytes = Isa::round_to_bytes((block * multiplier_).clamp(low_, high_), codes_.zero_point) ^ codes_.flip;
+    store_first<kFloats>(data_ + index, bytes);
   }
 
  private:
@@ -74,26 +106,48 @@ class CodeWriter {
   float high_;
 };
 
+/// Writes `vector_at(column)` for a row of at least one vector.
+template <class Isa, class Writer, class VectorAt>
+[[gnu::always_inline]] static inline void write_row(const Writer& writer, int64_t start, int64_t columns,
+                                                    const VectorAt& vector_at) {
+  constexpr int64_t kBlock = Block<Isa>::kFloats;
+  int64_t column = 0;
+  for (; column + kBlock <= columns; column += kBlock) {
+    writer.template write<kBlock>(start + column, Block<Isa>::of([&](int64_t i) { return vector_at(column + i); }));
+  }
+  for (; column < columns; column += kWidth) {
+    const int64_t at = smaller(column, columns - kWidth);
+    const Floats vector = vector_at(at);
+    writer.template write<kWidth>(start + at, {vector, vector, vector, vector});
+  }
+}
+
 /// Everything is passed by value, so that the compiler need not fear that a store changes it. With factors, the job's
 /// activation is a clamp; without, that is left to the writer.
-template <class Isa, class Source, class Residual, class Writer>
-static void finish_blocks(const FinishJob job, const Source source, const Residual residual, const Writer write) {
+template <class Isa, bool kHasFactors, class Source, class Residual, class Writer>
+[[gnu::flatten, gnu::noinline]] static void finish_rows(const FinishJob job, const Source source,
+                                                        const Residual residual, const Writer writer) {
+  const ResidualScales<Isa> residual_scales(job);
   for (int64_t row = 0; row < job.rows; ++row) {
-    const auto compute = [&](int64_t column) {
+    write_row<Isa>(writer, row * job.output_stride, job.columns, [&](int64_t column) {
       Floats value = Isa::fma(source(row * job.source_stride + column), load<Floats>(job.scale + column),
                               load<Floats>(job.bias + column));
       if constexpr (!std::is_same_v<Residual, NoReader>) {
-        const bool has_scales = job.residual_scales != nullptr;
-        const Floats scale = has_scales ? load<Floats>(job.residual_scales + column) : splat(job.residual_scale);
-        value = Isa::fma(residual(row * job.residual_stride + column), scale, value);
+        value = Isa::fma(residual(row * job.residual_stride + column), residual_scales(column), value);
       }
-      if (job.factors == nullptr) return value;
-      return clamp<Isa>(value, job.activation.alpha, job.activation.beta) * load<Floats>(job.factors + column);
-    };
-    for_each_block(job.columns, kByteLanes, [&](int64_t column) {
-      write(row * job.output_stride + column, compute(column), compute(column + kLanes));
+      if constexpr (!kHasFactors) return value;
+      return clamp<Isa>(value, job.activation.alpha, job.activation.beta) *
+             (load<Floats>(job.factors + column) * job.output_multiplier);
     });
   }
+}
+
+template <class Isa, class Source, class Residual, class Writer>
+void finish_blocks(const FinishJob& job, const Source& source, const Residual& residual, const Writer& writer) {
+  if constexpr (!std::is_same_v<Writer, BufferWriter<Isa>>) {
+    if (job.factors != nullptr) return finish_rows<Isa, true>(job, source, residual, writer);
+  }
+  finish_rows<Isa, false>(job, source, residual, writer);
 }
 
 template <class Isa, class Source, class Writer>
@@ -121,9 +175,10 @@ void finish_to(const FinishJob& job, const Writer& writer) {
 template <class Isa, class Use>
 void with_writer(const FinishJob& job, float low, float high, const Use& use) {
   if (job.output_format.element == Element::kFloat) {
-    use(FloatWriter<Isa>{job.output, low, high});
+    use(FloatWriter<Isa>{{reinterpret_cast<float*>(job.output)}, low, high});
   } else {
-    use(CodeWriter<Isa>(job.output, job.output_format, job.output_multiplier, low, high));
+    const float multiplier = job.factors != nullptr ? 1 : job.output_multiplier;  // factors bring it along
+    use(CodeWriter<Isa>(job.output, job.output_format, multiplier, low, high));
   }
 }
 
@@ -146,33 +201,31 @@ static inline FinishJob part_of(FinishJob job, int64_t row, int64_t rows, int64_
 /// Activations other than a clamp run on a buffer in the first-level cache, so that each is compiled only once.
 inline constexpr int64_t kActivationBuffer = 1024;
 
+template <class Isa, class Writer>
+[[gnu::flatten]] static void write_activated(const FinishJob job, const float* values, const Writer writer) {
+  for (int64_t row = 0; row < job.rows; ++row, values += job.columns) {
+    const auto plain = [&](int64_t column) { return load<Floats>(values + column); };
+    const auto scaled = [&](int64_t column) {
+      return plain(column) * (load<Floats>(job.factors + column) * job.output_multiplier);
+    };
+    if (job.factors == nullptr) write_row<Isa>(writer, row * job.output_stride, job.columns, plain);
+    if (job.factors != nullptr) write_row<Isa>(writer, row * job.output_stride, job.columns, scaled);
+  }
+}
+
 template <class Isa>
 void finish_through_buffer(const FinishJob& job) {
-  alignas(sizeof(Floats)) float buffer[kActivationBuffer + kLanes];
+  alignas(sizeof(Floats)) float buffer[kActivationBuffer + Block<Isa>::kFloats];
   const int64_t count = job.rows * job.columns;
   FinishJob into_buffer = job;
   into_buffer.output_stride = job.columns;
-  into_buffer.factors = nullptr;
-  finish_to<Isa>(into_buffer, FloatWriter<Isa>{reinterpret_cast<std::byte*>(buffer), -kInfinity, kInfinity});
-  store(buffer + count, Floats{});
+  finish_to<Isa>(into_buffer, BufferWriter<Isa>{buffer});
+  Block<Isa>::all(0).write(buffer + count);
   activate<Isa>(job.activation, buffer, count);
-
-  const int64_t columns = job.columns;
-  with_writer<Isa>(job, -kInfinity, kInfinity, [&](const auto write) {
-    for (int64_t row = 0; row < job.rows; ++row) {
-      const float* values = buffer + row * columns;
-      const int64_t start = row * job.output_stride;
-      const auto result = [values, factors = job.factors](int64_t column) {
-        const auto value = load<Floats>(values + column);
-        return factors != nullptr ? value * load<Floats>(factors + column) : value;
-      };
-      for_each_block(columns, kByteLanes,
-                     [&](int64_t column) { write(start + column, result(column), result(column + kLanes)); });
-    }
-  });
+  with_writer<Isa>(job, -kInfinity, kInfinity, [&](const auto& writer) { write_activated<Isa>(job, buffer, writer); });
 }
 
-/// For rows of at least one block.
+/// For rows of at least one vector.
 template <class Isa>
 void finish_wide(const FinishJob& job) {
   const bool clamps = job.activation.kind == Activation::Kind::kClamp;
@@ -188,7 +241,7 @@ void finish_wide(const FinishJob& job) {
   const int64_t width = (job.columns + pieces - 1) / pieces;
   const int64_t height = kActivationBuffer / width;
   for (int64_t row = 0; row < job.rows; row += height) {
-    for_each_block(job.columns, width, [&](int64_t column) {
+    for_each_span(job.columns, width, [&](int64_t column) {
       finish_through_buffer<Isa>(part_of(job, row, smaller(height, job.rows - row), column, width));
     });
   }
@@ -202,17 +255,17 @@ static inline void copy_rows(const void* from, int64_t from_stride, void* to, in
   }
 }
 
-/// Pads rows that are narrower than a block.
+/// Pads rows that are narrower than a vector.
 template <class Isa>
 void finish_narrow(const FinishJob& job) {
-  constexpr int64_t kRows = 8;
-  float by_column[4][kByteLanes] = {};
-  std::byte source[kRows * kByteLanes * sizeof(float)] = {};
+  constexpr int64_t kRows = 16;
+  float by_column[4][kWidth] = {};
+  std::byte source[kRows * kWidth * sizeof(float)] = {};
   std::byte residual[sizeof source] = {};
   std::byte output[sizeof source];
   FinishJob padded = job;
-  padded.columns = padded.source_stride = padded.residual_stride = padded.output_stride = kByteLanes;
-  float(*spare)[kByteLanes] = by_column;
+  padded.columns = padded.source_stride = padded.residual_stride = padded.output_stride = kWidth;
+  float(*spare)[kWidth] = by_column;
   for (const float** numbers : {&padded.scale, &padded.bias, &padded.residual_scales, &padded.factors}) {
     if (*numbers == nullptr) continue;
     std::memcpy(*spare, *numbers, job.columns * sizeof(float));
@@ -224,21 +277,21 @@ void finish_narrow(const FinishJob& job) {
   for (int64_t row = 0; row < job.rows; row += kRows) {
     padded.rows = smaller(kRows, job.rows - row);
     const FinishJob part = part_of(job, row, padded.rows, 0, job.columns);
-    copy_rows(part.source, job.source_stride, source, kByteLanes, part.rows, job.columns,
+    copy_rows(part.source, job.source_stride, source, kWidth, part.rows, job.columns,
               size_of(job.source_format.element));
     if (job.residual != nullptr) {
-      copy_rows(part.residual, job.residual_stride, residual, kByteLanes, part.rows, job.columns,
+      copy_rows(part.residual, job.residual_stride, residual, kWidth, part.rows, job.columns,
                 size_of(job.residual_format.element));
     }
     finish_wide<Isa>(padded);
-    copy_rows(output, kByteLanes, part.output, job.output_stride, part.rows, job.columns,
+    copy_rows(output, kWidth, part.output, job.output_stride, part.rows, job.columns,
               size_of(job.output_format.element));
   }
 }
 
 template <class Isa>
 void finish(const FinishJob& job) {
-  if (job.columns >= kByteLanes) {
+  if (job.columns >= kWidth) {
     finish_wide<Isa>(job);
   } else {
     finish_narrow<Isa>(job);

@@ -8,6 +8,7 @@ namespace edgewise::kernels {
 
 inline constexpr int kExtraFractionBits = 13;
 inline constexpr uint32_t kFloatInfinity = 0x7f800000;
+inline constexpr uint32_t kQuietNan = 0x00400000;
 inline constexpr uint32_t kHalfInfinity = 0x7c00;
 inline constexpr uint32_t kHalfSmallestNormal = 0x0400;
 inline constexpr uint32_t kExtraExponentBias = (127 - 15) << 23;
@@ -20,6 +21,7 @@ void widen_halves(const std::byte* input, int64_t count, std::byte* output) {
     const float subnormal = static_cast<float>(static_cast<int32_t>(magnitude)) * 0x1p-24F;
     uint32_t bits = (magnitude << kExtraFractionBits) + kExtraExponentBias;
     if (magnitude >= kHalfInfinity) bits |= kFloatInfinity;
+    if (magnitude > kHalfInfinity) bits |= kQuietNan;  // as processors do
     if (magnitude < kHalfSmallestNormal) bits = load<uint32_t>(&subnormal);
     store(output + i * sizeof(float), bits | (half & 0x8000) << 16);
   }

@@ -6,39 +6,42 @@
 
 namespace edgewise::kernels {
 
-/// Folds kVectors neighbouring vectors down the rows, as `fold(so_far, next, row)`.
-template <class Vector, int kVectors, class Fold>
-static inline void fold_columns(const CombineJob job, int64_t row_bytes, Vector start, const Fold fold) {
-  for_each_block(row_bytes, kVectors * sizeof(Vector), [&](int64_t at) {
-    Vector results[kVectors];
-    for (Vector& result : results) {
-      result = start;
-    }
-    for (int64_t row = 0; row < job.count; ++row) {
-      const std::byte* input = job.base + job.offsets[row] + at;
-      for (int i = 0; i < kVectors; ++i) {
-        results[i] = fold(results[i], load<Vector>(input + i * sizeof(Vector)), row);
+/// Folds kVectors neighbouring vectors down the rows, as `fold(so_far, next, entry)`. Only the first kBytes of a
+/// vector count.
+template <int kVectors, int64_t kBytes, class Vector, class Fold>
+[[gnu::flatten]] static inline void fold_columns(const CombineJob job, int64_t row_bytes, Vector start,
+                                                 const Fold fold) {
+  for (int64_t result = 0; result < job.results; ++result) {
+    const int64_t first = result * job.table_step;
+    for_each_span(row_bytes, kVectors * kBytes, [&](int64_t at) {
+      const std::byte* base = job.base + result * job.base_step + at;
+      Vector folded[kVectors];
+      for (Vector& vector : folded) {
+        vector = start;
       }
-    }
-    for (int i = 0; i < kVectors; ++i) {
-      store(job.output + at + i * sizeof(Vector), results[i]);
-    }
-  });
+#pragma GCC unroll 1
+      for (int64_t entry = first; entry < first + job.count; ++entry) {
+        for (int i = 0; i < kVectors; ++i) {
+          folded[i] = fold(folded[i], load_first<Vector, kBytes>(base + job.offsets[entry] + i * kBytes), entry);
+        }
+      }
+      for (int i = 0; i < kVectors; ++i) {
+        store_first<kBytes>(job.output + result * row_bytes + at + i * kBytes, folded[i]);
+      }
+    });
+  }
 }
 
 template <class Vector, class Fold>
 static inline void fold_rows(const CombineJob& job, Vector start, const Fold& fold) {
-  constexpr auto kWidth = static_cast<int64_t>(sizeof(Vector));
   const auto row_bytes = static_cast<int64_t>(job.columns * sizeof start[0]);
-  if (row_bytes >= 4 * kWidth) return fold_columns<Vector, 4>(job, row_bytes, start, fold);
-  if (row_bytes >= kWidth) return fold_columns<Vector, 1>(job, row_bytes, start, fold);
-  Vector result = start;
-  for (int64_t row = 0; row < job.count; ++row) {
-    Vector next = {};
-    std::memcpy(&next, job.base + job.offsets[row], row_bytes);
-    result = fold(result, next, row);
-  }
-  std::memcpy(job.output, &result, row_bytes);
+  if (row_bytes >= 4 * kRegisterBytes) return fold_columns<4, kRegisterBytes>(job, row_bytes, start, fold);
+  if (row_bytes >= 2 * kRegisterBytes) return fold_columns<2, kRegisterBytes>(job, row_bytes, start, fold);
+  if (row_bytes >= kRegisterBytes) return fold_columns<1, kRegisterBytes>(job, row_bytes, start, fold);
+  if (row_bytes >= 16) return fold_columns<1, 16>(job, row_bytes, start, fold);
+  if (row_bytes >= 8) return fold_columns<1, 8>(job, row_bytes, start, fold);
+  if (row_bytes >= 4) return fold_columns<1, 4>(job, row_bytes, start, fold);
+  fold_columns<1, 1>(job, row_bytes, start, fold);
 }
 
 /// NaN wins, from either side.
@@ -50,27 +53,27 @@ inline Floats larger(Floats a, Floats b) {
 template <class Isa>
 void maximum_of_rows(const CombineJob& job, Element element) {
   using SignedBytes = int8_t __attribute__((vector_size(sizeof(Bytes))));
-  const auto larger_code = [](auto a, auto b, int64_t /*row*/) { return a > b ? a : b; };
+  const auto larger_code = [](auto a, auto b, int64_t /*entry*/) { return a > b ? a : b; };
   if (element == Element::kUint8) return fold_rows(job, Bytes{}, larger_code);
   if (element == Element::kInt8) return fold_rows(job, SignedBytes{} + INT8_MIN, larger_code);
-  fold_rows(job, splat(-kInfinity), [](Floats a, Floats b, int64_t /*row*/) { return larger<Isa>(a, b); });
+  fold_rows(job, splat(-kInfinity), [](Floats a, Floats b, int64_t /*entry*/) { return larger<Isa>(a, b); });
 }
 
 template <class Isa>
 void weighted_sum_of_rows(const CombineJob& job, const float* weights) {
   fold_rows(job, Floats{},
-            [=](Floats sum, Floats next, int64_t row) { return Isa::fma(next, splat(weights[row]), sum); });
+            [=](Floats sum, Floats next, int64_t entry) { return Isa::fma(next, splat(weights[entry]), sum); });
 }
 
 template <class Isa>
-void arithmetic(const ArithmeticJob& job) {
+[[gnu::flatten]] void arithmetic(const ArithmeticJob& shared_job) {
+  const ArithmeticJob job = shared_job;
   const auto map = [job](const auto& function) {
-    for (int64_t i = 0; i < job.count; i += kLanes) {
-      const int64_t left = job.count - i;
-      const Floats a = job.a_step == 0 ? splat(*job.a) : load_some(job.a + i, left);
-      const Floats b = job.b_step == 0 ? splat(*job.b) : load_some(job.b + i, left);
-      store_some(job.output + i, left, function(a, b));
-    }
+    for_each_block<Isa>(job.count, [&](const auto& read, const auto& write) {
+      const Block<Isa> a = job.a_step == 0 ? Block<Isa>::all(*job.a) : read(job.a);
+      const Block<Isa> b = job.b_step == 0 ? Block<Isa>::all(*job.b) : read(job.b);
+      write(job.output, a.map(function, b));
+    });
   };
   switch (job.operation) {
     case Arithmetic::kAdd:
@@ -88,66 +91,105 @@ void arithmetic(const ArithmeticJob& job) {
   }
 }
 
-static inline float sum_of_lanes(Floats v) { return ((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7])); }
+/// Along a row, element i adds to partial sum i modulo this, on every instruction set.
+inline constexpr int64_t kPartialSums = 32;
+
+/// Folds a row by `add(sums, vector)`. Its end is filled up with `neutral`.
+template <class Term>
+[[gnu::always_inline]] static inline float sum_of_terms(const float* row, int64_t count, float neutral,
+                                                        const Term& add) {
+  constexpr int kVectors = kPartialSums / kWidth;
+  Floats sums[kVectors] = {};
+  int64_t i = 0;
+  for (; i + kPartialSums <= count; i += kPartialSums) {
+    for (int vector = 0; vector < kVectors; ++vector) {
+      sums[vector] = add(sums[vector], load<Floats>(row + i + vector * kWidth));
+    }
+  }
+#pragma GCC unroll 8
+  for (int vector = 0; vector < kVectors; ++vector, i += kWidth) {
+    if (i >= count) break;
+    Floats last = splat(neutral);
+    if (i + kWidth <= count) {
+      last = load<Floats>(row + i);
+    } else {
+      for (int lane = 0; lane < kWidth; ++lane) {
+        last[lane] = i + lane < count ? row[i + lane] : neutral;
+      }
+    }
+    sums[vector] = add(sums[vector], last);
+  }
+  // Always the upper half onto the lower.
+  for (int half = kVectors / 2; half > 0; half /= 2) {
+    for (int vector = 0; vector < half; ++vector) {
+      sums[vector] += sums[vector + half];
+    }
+  }
+  float lanes[kWidth];
+  store(lanes, sums[0]);
+  for (int half = kWidth / 2; half > 0; half /= 2) {
+    for (int lane = 0; lane < half; ++lane) {
+      lanes[lane] += lanes[lane + half];
+    }
+  }
+  return lanes[0];
+}
 
 template <class Isa>
 float sum(const float* row, int64_t count) {
-  // Partial sums keep the rounding error of a long row small.
-  constexpr int64_t kPartial = 1024;
-  Floats total = {};
-  for (int64_t start = 0; start < count; start += kPartial) {
-    Floats partial = {};
-    for (int64_t i = start; i < smaller(count, start + kPartial); i += kLanes) {
-      partial += load_some(row + i, count - i);
-    }
-    total += partial;
+  // In parts, which keeps the rounding error of a long row small.
+  constexpr int64_t kPart = 4096;
+  double total = 0;
+  for (int64_t start = 0; start < count; start += kPart) {
+    total += sum_of_terms(row + start, smaller(kPart, count - start), 0, [](Floats a, Floats b) { return a + b; });
   }
-  return sum_of_lanes(total);
+  return static_cast<float>(total);
+}
+
+/// Passes over NaN.
+template <class Isa>
+[[gnu::flatten]] float largest_number(const float* row, int64_t count) {
+  Block<Isa> most = Block<Isa>::all(-kInfinity);
+  for_each_block<Isa>(count,
+                      [&](const auto& read, const auto& /*write*/) { most = most.map(Isa::at_least, read(row)); });
+  const Floats lanes = Isa::at_least(Isa::at_least(most.a, most.b), Isa::at_least(most.c, most.d));
+  float result = lanes[0];
+  for (int lane = 1; lane < kWidth; ++lane) {
+    result = lanes[lane] > result ? lanes[lane] : result;
+  }
+  return result + 0;  // which of two zeros came first depends on the width
 }
 
 template <class Isa>
 float maximum(const float* row, int64_t count) {
-  Floats lanes = splat(-kInfinity);
-  for (int64_t i = 0; i < count; i += kLanes) {
-    lanes = larger<Isa>(lanes, load_some(row + i, count - i, -kInfinity));
+  int32_t nans = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    nans |= __builtin_isnan(row[i]);
   }
-  float result = lanes[0];
-  for (int lane = 1; lane < kLanes; ++lane) {
-    if (lanes[lane] > result || __builtin_isnan(lanes[lane])) result = lanes[lane];
-  }
-  return result;
+  return nans != 0 ? __builtin_nanf("") : largest_number<Isa>(row, count);
 }
 
 template <class Isa>
-void softmax(const float* row, int64_t count, float* output) {
-  const float top = maximum<Isa>(row, count);
-  Floats total = {};
-  for (int64_t i = 0; i < count; i += kLanes) {
-    const Floats share = exp<Isa>(load_some(row + i, count - i, -kInfinity) - top);
-    store_some(output + i, count - i, share);
-    total += share;
-  }
-  const float inverse = 1 / sum_of_lanes(total);
-  for (int64_t i = 0; i < count; i += kLanes) {
-    store_some(output + i, count - i, load_some(output + i, count - i) * inverse);
+[[gnu::flatten]] void softmax(const float* row, int64_t count, float* output) {
+  const Block<Isa> top = Block<Isa>::all(largest_number<Isa>(row, count));
+  for_each_block<Isa>(count, [&](const auto& read, const auto& write) { write(output, decay(top - read(row))); });
+  const float inverse = 1 / sum<Isa>(output, count);
+  for (int64_t i = 0; i < count; ++i) {
+    output[i] *= inverse;
   }
 }
 
 template <class Isa>
-void layer_norm(const float* row, int64_t count, const float* scale, const float* bias, float epsilon, float* output) {
+[[gnu::flatten]] void layer_norm(const float* row, int64_t count, const float* scale, const float* bias, float epsilon,
+                                 float* output) {
   const float mean = sum<Isa>(row, count) / static_cast<float>(count);
-  Floats squares = {};
-  for (int64_t i = 0; i < count; i += kLanes) {
-    const Floats centred = load_some(row + i, count - i, mean) - mean;
-    squares = Isa::fma(centred, centred, squares);
-  }
-  const Floats inverse = 1 / Isa::sqrt(splat(sum_of_lanes(squares) / static_cast<float>(count) + epsilon));
-  for (int64_t i = 0; i < count; i += kLanes) {
-    const int64_t left = count - i;
-    const Floats shift = bias != nullptr ? load_some(bias + i, left) : Floats{};
-    const Floats normal = (load_some(row + i, left) - mean) * inverse;
-    store_some(output + i, left, Isa::fma(normal, load_some(scale + i, left), shift));
-  }
+  const float squares =
+      sum_of_terms(row, count, mean, [=](Floats total, Floats x) { return Isa::fma(x - mean, x - mean, total); });
+  const float inverse = 1 / __builtin_sqrtf(squares / static_cast<float>(count) + epsilon);
+  for_each_block<Isa>(count, [&](const auto& read, const auto& write) {
+    const Block<Isa> normal = (read(row) - Block<Isa>::all(mean)) * inverse;
+    write(output, normal.fma(read(scale), bias != nullptr ? read(bias) : Block<Isa>::all(0)));
+  });
 }
 
 }  // namespace edgewise::kernels

@@ -4,28 +4,38 @@
 
 #include "kernels/kernel_set.hpp"
 
-// The kernels in this folder are written once, on the compiler's vector types, as templates over an `Isa`: a struct
-// with the few operations that those types lack. Each instruction set declares its Isa in an unnamed namespace, and the
-// plain functions here are static, so the linker can never hand one set's code to another.
+// The kernels in this folder are written once, on vectors as wide as a register, as templates over an `Isa`: a struct
+// with the few operations that the compiler's vector types lack. No result depends on that width. Each instruction set
+// declares its Isa in an unnamed namespace, and the plain functions here are static, so the linker can never hand one
+// set's code to another.
 //
-//     fma(a, b, c)               a * b + c, rounded once
-//     at_least(x, low)           x < low ? low : x, and so NaN stays
-//     at_most(x, high)           x > high ? high : x
+//     fma(a, b, c)                  a * b + c, rounded once
+//     at_least(x, low)              x < low ? low : x, and so NaN stays
+//     at_most(x, high)              x > high ? high : x
 //     sqrt(x)
-//     add_pair_products(s, a, b) s plus, in each lane, the two products of its int16 halves
-//     widen(bytes)               8 bytes to Ints, 16 bytes to Shorts, as unsigned
-//     round_to_bytes(a, b, add)  16 floats rounded half to even, plus `add`. They fit a byte, or are NaN and give 0
+//     widen_to_ints(address)        unsigned bytes, as many as fill a register
+//     widen_to_shorts(address)      likewise
+//     round_to_bytes(block, add)    floats rounded half to even, plus `add`. They fit a byte, or are NaN and give 0
+//     saturate_to_bytes(block, add) likewise, for floats that only fit int32
 
 namespace edgewise::kernels {
 
-using Floats = float __attribute__((vector_size(32)));
-using Ints = int32_t __attribute__((vector_size(32)));
-using Sums = uint32_t __attribute__((vector_size(32)));  // int32 that may wrap on the way to a result that fits
-using Shorts = int16_t __attribute__((vector_size(32)));
-using Bytes = uint8_t __attribute__((vector_size(16)));
-using HalfBytes = uint8_t __attribute__((vector_size(8)));
+#ifdef __AVX2__
+static constexpr int64_t kRegisterBytes = 32;
+#else
+static constexpr int64_t kRegisterBytes = 16;
+#endif
+static constexpr int64_t kWidth = kRegisterBytes / sizeof(float);
 
-inline constexpr int64_t kByteLanes = sizeof(Bytes);
+using Floats = float __attribute__((vector_size(kRegisterBytes)));
+using Ints = int32_t __attribute__((vector_size(kRegisterBytes)));
+using Sums =
+    uint32_t __attribute__((vector_size(kRegisterBytes)));  // int32 that may wrap on the way to a result that fits
+using Shorts = int16_t __attribute__((vector_size(kRegisterBytes)));
+using Bytes = uint8_t __attribute__((vector_size(kRegisterBytes)));
+using Words = uint64_t __attribute__((vector_size(kRegisterBytes)));
+using TwoWords = uint64_t __attribute__((vector_size(16)));
+
 inline constexpr float kInfinity = __builtin_inff();
 
 template <class Vector>
@@ -40,27 +50,37 @@ static inline void store(void* address, Vector vector) {
   std::memcpy(address, &vector, sizeof vector);
 }
 
-static inline Floats splat(float x) { return Floats{x, x, x, x, x, x, x, x}; }
-static inline Ints splat(int32_t x) { return Ints{x, x, x, x, x, x, x, x}; }
-static inline Sums splat(uint32_t x) { return Sums{x, x, x, x, x, x, x, x}; }
+/// The other lanes hold anything. It goes through registers, as a wide load of narrow stores would stall.
+template <class Vector, int64_t kBytes>
+static inline Vector load_first(const void* address) {
+  if constexpr (kBytes == sizeof(Vector)) {
+    return load<Vector>(address);
+  } else if constexpr (kBytes == sizeof(TwoWords)) {
+    const auto half = load<TwoWords>(address);
+    return reinterpret_cast<Vector>(Words{half[0], half[1]});
+  } else {
+    uint64_t word = 0;
+    std::memcpy(&word, address, kBytes);
+    return reinterpret_cast<Vector>(Words{word});
+  }
+}
+
+template <int64_t kBytes, class Vector>
+static inline void store_first(void* address, Vector vector) {
+  const auto words = reinterpret_cast<Words>(vector);
+  if constexpr (kBytes == sizeof(Vector)) {
+    store(address, vector);
+  } else if constexpr (kBytes == sizeof(TwoWords)) {
+    store(address, TwoWords{words[0], words[1]});
+  } else {
+    const uint64_t word = words[0];
+    std::memcpy(address, &word, kBytes);
+  }
+}
+
+static inline Floats splat(float x) { return x - Floats{}; }  // adding would lose the sign of a zero
+static inline Sums splat(uint32_t x) { return x + Sums{}; }
 static inline Floats to_floats(Ints integers) { return __builtin_convertvector(integers, Floats); }
-
-/// Up to a vector of floats; the other lanes hold `filler`.
-static inline Floats load_some(const float* address, int64_t count, float filler = 0) {
-  if (count >= kLanes) return load<Floats>(address);
-  Floats vector = splat(filler);
-  for (int64_t lane = 0; lane < count; ++lane) {
-    vector[lane] = address[lane];
-  }
-  return vector;
-}
-
-static inline void store_some(float* address, int64_t count, Floats vector) {
-  if (count >= kLanes) return store(address, vector);
-  for (int64_t lane = 0; lane < count; ++lane) {
-    address[lane] = vector[lane];
-  }
-}
 
 static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
@@ -75,15 +95,15 @@ static inline UnsignedCodes as_unsigned(Format format) {
                                           : UnsignedCodes{0, format.zero_point};
 }
 
-/// Calls `visit(start)` for blocks of `width` that cover `count`, which is at least `width`. The last block overlaps
-/// the one before it instead of being partial.
+/// Calls `visit(start)` for spans of `width` that cover `count`, which is at least `width`. The last span overlaps the
+/// one before it instead of being partial.
 template <class Visit>
-static inline void for_each_block(int64_t count, int64_t width, const Visit& visit) {
+[[gnu::always_inline]] static inline void for_each_span(int64_t count, int64_t width, const Visit& visit) {
   const int64_t last = count - width;
-  for (int64_t start = 0; start < last; start += width) {
+  for (int64_t start = 0;; start = smaller(start + width, last)) {
     visit(start);
+    if (start == last) return;
   }
-  visit(last);
 }
 
 }  // namespace edgewise::kernels

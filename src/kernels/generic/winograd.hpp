@@ -42,7 +42,7 @@ template <class Isa>
 void winograd_input(const WinogradInputJob& shared_job) {
   const WinogradInputJob job = shared_job;
   const UnsignedCodes codes = as_unsigned(job.format);
-  for_each_block(job.channels, kByteLanes, [&](int64_t channel) {
+  for_each_span(job.channels, 2 * kWidth, [&](int64_t channel) {
     Shorts rows[kWinogradSide][kWinogradSide];
 #pragma GCC unroll 1
     for (int y = 0; y < kWinogradSide; ++y) {
@@ -66,7 +66,7 @@ void winograd_output(const WinogradOutputJob& shared_job) {
   const int64_t pixel_bytes = job.columns * kStepBytes;
   for (int64_t patch = 0; patch < job.patches; ++patch) {
     // The last vector of a pixel may spill into the pixels after it, so it goes first and is overwritten.
-    for (int64_t at = (pixel_bytes - 1) / kVectorBytes * kVectorBytes; at >= 0; at -= kVectorBytes) {
+    for (int64_t at = (pixel_bytes - 1) / kRegisterBytes * kRegisterBytes; at >= 0; at -= kRegisterBytes) {
       Sums rows[kWinogradResults][kWinogradSide];
       const std::byte* column = job.points + patch * pixel_bytes + at;
 #pragma GCC unroll 1

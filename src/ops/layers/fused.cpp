@@ -69,19 +69,18 @@ void Fused::eval(Evaluation& node, std::span<const double> sums, size_t trailing
   const std::vector<float> residual = spread(node, kResidual, 0, 0);
   const std::vector<float> residual_scales = spread(node, kResidualScales, trailing_axes, residual_scale);
   const std::vector<float> factors = spread(node, kFactors, trailing_axes, 1);
+  const float multiplier = is_8_bit(output_dtype) ? 1 / output_scale : 1;
   std::vector<double> results(sums.size());
   for (size_t i = 0; i < sums.size(); ++i) {
     float value = std::fma(static_cast<float>(sums[i]), scale[i], bias[i]);
     if (node.has(kResidual))
       value = std::fma(residual[i] - static_cast<float>(residual_zero_point), residual_scales[i], value);
-    results[i] = activate(activation, value) * factors[i];
+    results[i] = activate(activation, value) * (factors[i] * multiplier);
   }
   if (is_8_bit(output_dtype)) {
-    const float multiplier = 1 / output_scale;
     const IntegerRange range = range_of(output_dtype);
     for (double& result : results) {
-      result =
-          static_cast<double>(round_and_saturate(static_cast<float>(result) * multiplier, output_zero_point, range));
+      result = static_cast<double>(round_and_saturate(result, output_zero_point, range));
     }
   }
   node.set_doubles(results);

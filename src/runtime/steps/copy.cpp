@@ -77,7 +77,8 @@ StridedView tile_view(const Extents& extents, const Extents& tiled) {
   return view;
 }
 
-/// For constant indices that are evenly spaced and in range.
+/// For constant indices that are in range and evenly spaced, or are evenly spaced rows of such, as in a channel
+/// shuffle.
 std::optional<StridedView> gather_view(const LaunchRequest& request, const ops::Gather& gather) {
   if (request.constant(1) == nullptr) return std::nullopt;
   StridedView view = whole(request.extents(0));
@@ -88,12 +89,21 @@ std::optional<StridedView> gather_view(const LaunchRequest& request, const ops::
     if (index < -size || index >= size) return std::nullopt;
     if (index < 0) index += size;
   }
-  const int64_t step = indices.size() > 1 ? indices[1] - indices[0] : 1;
-  for (size_t i = 1; i < indices.size(); ++i) {
-    if (indices[i] - indices[i - 1] != step) return std::nullopt;
+  const int64_t count = std::ssize(indices);
+  const int64_t step = count > 1 ? indices[1] - indices[0] : 1;
+  int64_t row = 1;
+  while (row < count && indices[row] - indices[row - 1] == step)
+    ++row;
+  const int64_t row_step = row < count ? indices[row] - indices[0] : 0;
+  if (count % row != 0) return std::nullopt;
+  for (int64_t i = 0; i < count; ++i) {
+    if (indices[i] != indices[0] + i / row * row_step + i % row * step) return std::nullopt;
   }
-  view = narrowed(view, axis, indices[0], std::ssize(indices));
+  view = narrowed(view, axis, indices[0], row);
+  const int64_t stride = view.strides[axis];
   view.strides[axis] *= step;
+  view.extents.insert(view.extents.begin() + static_cast<ptrdiff_t>(axis), count / row);
+  view.strides.insert(view.strides.begin() + static_cast<ptrdiff_t>(axis), row_step * stride);
   return view;
 }
 

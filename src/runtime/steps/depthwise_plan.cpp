@@ -21,24 +21,40 @@ ImageWindow with_wide_rows(ImageWindow window) {
   return window;
 }
 
+kernels::DepthwiseLayout layout_for(const ImageWindow& window, DType input) {
+  const ops::WindowAxis& x = window.x;
+  const int64_t taps_per_run = x.dilation == 1 && kernels::has_depthwise_runs(x.kernel, x.stride) ? x.kernel : 1;
+  return {ops::is_8_bit(input), window.channels, window.taps() / taps_per_run, taps_per_run, x.stride};
+}
+
 }  // namespace
 
 DepthwisePlan::DepthwisePlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window)
-    : is_integer_(ops::is_8_bit(request.dtype(ops::kData))),
-      kernel_(is_integer_ ? request.kernels.depthwise_codes : request.kernels.depthwise_floats),
-      window_(with_wide_rows(window)),
+    : window_(with_wide_rows(window)),
+      layout_(layout_for(window_, request.dtype(ops::kData))),
+      pixels_per_position_(layout_.is_paired && layout_.taps_per_run > 1 ? 2 : 1),
+      positions_(ceil_divide(reach(window_.x, round_up(window_.x.output, kDepthwisePixels)), pixels_per_position_)),
       stager_(request.kernels, window_, format_of(request.dtype(ops::kData), fused.input_zero_point),
-              is_integer_ ? kernels::Product::kBytes : kernels::Product::kFloats,
-              reach(window_.x, round_up(window_.x.output, kDepthwisePixels))),
-      finisher_(request, fused, kernels::Element::kFloat, window.channels),
+              layout_.is_paired ? kernels::Product::kBytes : kernels::Product::kFloats,
+              layout_.is_paired ? (positions_ - 1) * pixels_per_position_ + 2 : positions_),
+      finisher_(request, fused, window.channels, window.taps()),
       strip_(std::max<int64_t>(kSumsPerStrip / window.channels / kTilePixels, 1) * kTilePixels),
       taps_bytes_(round_up(window.taps() * static_cast<int64_t>(sizeof(std::byte*)), kAlignment)),
       sums_bytes_(round_up(strip_ * window.channels * kernels::kStepBytes + kSumsSlack, kAlignment)),
-      slot_bytes_(round_up(checked_add(stager_.row_bytes(), kernels::kVectorBytes), kAlignment)) {}
+      padded_bytes_(layout_.is_paired ? round_up(checked_add(stager_.row_bytes(), kernels::kLanes), kAlignment) : 0),
+      slot_bytes_(
+          round_up(checked_multiply(positions_ + 1, round_up(window.channels, kernels::kLanes) * kernels::kStepBytes),
+                   kAlignment)) {}
 
 int64_t DepthwisePlan::scratch_bytes() const {
-  return checked_add(taps_bytes_ + sums_bytes_,
+  return checked_add(taps_bytes_ + sums_bytes_ + padded_bytes_,
                      checked_multiply(window_.planes(), checked_multiply(reach(window_.y, 1), slot_bytes_)));
+}
+
+void DepthwisePlan::stage(const StepData& data, int64_t image, int64_t row, std::byte* padded, std::byte* slot) const {
+  stager_.stage(data.input(ops::kData), image, row, 1, layout_.is_paired ? padded : slot);
+  if (!layout_.is_paired) return;
+  data.kernels.pair_pixels({padded, window_.channels, pixels_per_position_, positions_, slot, group_step()});
 }
 
 void DepthwisePlan::compute_rows(const StepData& data, const std::byte* weights, int64_t begin, int64_t end,
@@ -49,13 +65,15 @@ void DepthwisePlan::compute_rows(const StepData& data, const std::byte* weights,
   const int64_t slots = reach(y, 1);
   auto* taps = reinterpret_cast<const std::byte**>(scratch);
   std::byte* sums = scratch + taps_bytes_;
+  std::byte* padded = sums + sums_bytes_;
   const auto slot_of = [&](int64_t plane, int64_t input_row) {
-    return sums + sums_bytes_ + (plane * slots + input_row % slots) * slot_bytes_;
+    return padded + padded_bytes_ + (plane * slots + input_row % slots) * slot_bytes_;
   };
   const int64_t planes = window_.planes();
-  const int64_t pixel_bytes = channels * stager_.item_size();
-  const int64_t taps_per_run = x.dilation == 1 && kernels::has_depthwise_runs(x.kernel, x.stride) ? x.kernel : 1;
-  kernels::DepthwiseJob job{taps, window_.taps() / taps_per_run, taps_per_run, x.stride, 0, channels, weights, sums};
+  const int64_t position_bytes = layout_.is_paired ? kernels::kVectorBytes : channels * kernels::kStepBytes;
+  const auto kernel = layout_.is_paired ? data.kernels.depthwise_pairs : data.kernels.depthwise_floats;
+  kernels::DepthwiseJob job{taps,    layout_.runs, layout_.taps_per_run, x.stride, 0, channels,
+                            weights, sums,         group_step()};
 
   int64_t next_to_stage = 0;
   for (int64_t row = begin; row < end; ++row) {
@@ -65,22 +83,22 @@ void DepthwisePlan::compute_rows(const StepData& data, const std::byte* weights,
     for (int64_t plane = 0; plane < planes; ++plane) {
       const int64_t image = window_.source(row / y.output, plane);
       for (int64_t input_row = next_to_stage; input_row < top + slots; ++input_row) {
-        stager_.stage(data.input(ops::kData), image, input_row, 1, slot_of(plane, input_row));
+        stage(data, image, input_row, padded, slot_of(plane, input_row));
       }
       for (int64_t down = 0; down < y.kernel; ++down) {
         const std::byte* staged = slot_of(plane, top + down * y.dilation);
-        for (int64_t across = 0; across < x.kernel; across += taps_per_run) {
-          *next_tap++ = staged + across * x.dilation * pixel_bytes;
+        for (int64_t across = 0; across < x.kernel; across += layout_.taps_per_run) {
+          *next_tap++ = staged + across * x.dilation * position_bytes;
         }
       }
     }
     next_to_stage = top + slots;
     for (int64_t first = 0; first < x.output; first += strip_) {
       for (int64_t tap = 0; tap < job.run_count && first > 0; ++tap) {
-        taps[tap] += strip_ * x.stride * pixel_bytes;
+        taps[tap] += strip_ * x.stride / pixels_per_position_ * position_bytes;
       }
       job.pixels = std::min(strip_, x.output - first);
-      kernel_(job);
+      kernel(job);
       finisher_.run(data, sums, row * x.output + first, job.pixels, 0, channels);
     }
   }

@@ -25,10 +25,15 @@ constexpr double kLeastMacsWorthSharing = 2e5;
 
 bool needs_padding(const ops::WindowAxis& axis) { return axis.pad_begin > 0 || reach(axis, axis.output) > axis.input; }
 
-bool can_read_in_place(DType input, const ImageWindow& window, const kernels::PanelLayout& layout) {
-  const bool has_whole_steps = layout.taps_per_run * layout.channels * layout.item_size() % kernels::kStepBytes == 0;
-  const bool is_as_multiplied =
-      input == DType::kFloat32 || (input == DType::kUint8 && layout.product == kernels::Product::kBytes);
+kernels::Element byte_inputs_of(const kernels::KernelSet& kernels) {
+  return kernels.byte_products == kernels::ByteProducts::kSigned ? kernels::Element::kInt8 : kernels::Element::kUint8;
+}
+
+bool can_read_in_place(const LaunchRequest& request, const ImageWindow& window, const kernels::PanelLayout& layout) {
+  const kernels::Element input = format_of(request.dtype(ops::kData)).element;
+  const bool has_whole_steps = layout.run_bytes() == layout.steps_per_run() * kernels::kStepBytes;
+  const bool is_as_multiplied = input == kernels::Element::kFloat || (layout.product == kernels::Product::kBytes &&
+                                                                      input == byte_inputs_of(request.kernels));
   return is_as_multiplied && has_whole_steps && window.outer.empty() && !needs_padding(window.y) &&
          !needs_padding(window.x);
 }
@@ -54,20 +59,18 @@ std::vector<ColumnBlock> split_columns(const kernels::PanelLayout& layout, int64
 }
 
 DotPlan::DotPlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
-                 const kernels::PanelLayout& layout)
+                 const kernels::PanelLayout& layout, bool shares_work)
     : dot_(dot_for(request.kernels, layout.product)),
       window_(window),
       layout_(layout),
-      reads_in_place_(can_read_in_place(request.dtype(ops::kData), window, layout)),
+      reads_in_place_(can_read_in_place(request, window, layout)),
       stager_(request.kernels, window, format_of(request.dtype(ops::kData), fused.input_zero_point), layout.product,
-              reads_in_place_ ? window.x.input : reach(window.x, window.x.output)),
-      finisher_(request, fused,
-                layout.product == kernels::Product::kFloats ? kernels::Element::kFloat : kernels::Element::kInt32,
-                layout.groups * layout.columns),
+              reads_in_place_ ? window.x.input : reach(window.x, window.x.output), byte_inputs_of(request.kernels)),
+      finisher_(request, fused, layout.groups * layout.columns, window.taps() * layout.channels),
       staged_(request.threads) {
   const auto pixels = static_cast<double>(window.images * window.y.output * window.x.output);
   const double macs = pixels * static_cast<double>(layout.total_bytes()) / static_cast<double>(layout.item_size());
-  const int threads = macs < kLeastMacsWorthSharing ? 1 : request.threads;
+  const int threads = !shares_work || macs < kLeastMacsWorthSharing ? 1 : request.threads;
   cut_into_bands(threads);
   cut_into_blocks(threads);
 
@@ -120,7 +123,7 @@ int64_t DotPlan::scratch_bytes() const {
   if (reads_in_place_) return kSumsBytes;
   // The last step of a run may read a little more, which meets weights of zero.
   const int64_t staged = checked_multiply(window_.planes(), plane_bytes_);
-  return checked_add(staged, kSumsBytes + kernels::kStepBytes);
+  return checked_add(staged, kSumsBytes + 2 * kernels::kStepBytes);
 }
 
 void DotPlan::stage_plane(const Band& band, int64_t plane, const std::byte* input, std::byte* staged) const {
@@ -168,30 +171,52 @@ void DotPlan::compute(const StepData& data, const Band& band, const ColumnBlock&
                       .panel_stride = layout_.panel_bytes(),
                       .columns = block.columns,
                       .sums = sums};
+  // The weights of the next block follow these. After the last block they are those of the next layer.
+  const int64_t block_bytes = ceil_divide(block.columns, kPanelWidth) * layout_.panel_bytes();
+  job.upcoming = panels + block_bytes;
+  job.upcoming_bytes = block_bytes / ceil_divide(pixels, strip);
+  // The rows of a matrix keep the starts of the first strip, and move their one run instead.
+  const bool moves_run = width == 1 && layout_.runs == 1;
+  int64_t moved_run = 0;
+  if (moves_run) job.run_offsets = &moved_run;
   int64_t row_offset = 0;
   int64_t column = 0;
   for (int64_t done = 0; done < pixels; done += strip) {
     job.row_count = std::min(strip, pixels - done);
-    for (int64_t pixel = 0; pixel < job.row_count; ++pixel) {
+    moved_run = done * row_step;
+    for (int64_t pixel = moves_run ? done : 0; pixel < job.row_count; ++pixel) {
       starts[pixel] = rows + row_offset + column * pixel_step;
       if (++column < width) continue;
       column = 0;
       row_offset += row_step;
     }
     dot_(job);
+    job.upcoming += job.upcoming_bytes;
     finisher_.run(data, sums, first_pixel + done, job.row_count,
                   block.group * layout_.columns + block.first_panel * kPanelWidth, block.columns);
   }
 }
 
+void DotPlan::run_task(const StepData& data, const std::byte* input, const std::byte* panels, int64_t first_pixel,
+                       int64_t task, int thread) {
+  const int64_t blocks = std::ssize(blocks_);
+  std::byte* sums = data.scratch(thread);
+  const std::byte* rows = rows_of(task / blocks, input, sums + kSumsBytes, staged_[thread]);
+  compute(data, bands_[task / blocks], blocks_[task % blocks], rows, panels, first_pixel, sums);
+}
+
 void DotPlan::run(const StepData& data, const std::byte* input, const std::byte* panels, int64_t first_pixel) {
   std::fill(staged_.begin(), staged_.end(), PreparedBand{});
-  const int64_t blocks = std::ssize(blocks_);
-  data.pool.run(std::ssize(bands_) * blocks, [&](int64_t task, int thread) {
-    std::byte* sums = data.scratch(thread);
-    const std::byte* rows = rows_of(task / blocks, input, sums + kSumsBytes, staged_[thread]);
-    compute(data, bands_[task / blocks], blocks_[task % blocks], rows, panels, first_pixel, sums);
-  });
+  data.pool.run(std::ssize(bands_) * std::ssize(blocks_),
+                [&](int64_t task, int thread) { run_task(data, input, panels, first_pixel, task, thread); });
+}
+
+void DotPlan::run_alone(const StepData& data, const std::byte* input, const std::byte* panels, int64_t first_pixel,
+                        int thread) {
+  staged_[thread] = {};
+  for (int64_t task = 0; task < std::ssize(bands_) * std::ssize(blocks_); ++task) {
+    run_task(data, input, panels, first_pixel, task, thread);
+  }
 }
 
 }  // namespace edgewise::runtime

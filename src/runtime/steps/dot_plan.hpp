@@ -27,12 +27,16 @@ struct alignas(kAlignment) PreparedBand {
 class DotPlan {
  public:
   DotPlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
-          const kernels::PanelLayout& layout);
+          const kernels::PanelLayout& layout, bool shares_work = true);
 
   int64_t scratch_bytes() const;
 
   /// The results start at `first_pixel` of the step's output.
   void run(const StepData& data, const std::byte* input, const std::byte* panels, int64_t first_pixel = 0);
+
+  /// The same on the calling thread, which is one of the pool's.
+  void run_alone(const StepData& data, const std::byte* input, const std::byte* panels, int64_t first_pixel,
+                 int thread);
 
  private:
   struct Band {
@@ -41,6 +45,8 @@ class DotPlan {
     int64_t rows;
   };
 
+  void run_task(const StepData& data, const std::byte* input, const std::byte* panels, int64_t first_pixel,
+                int64_t task, int thread);
   void cut_into_bands(int threads);
   void cut_into_blocks(int threads);
   void stage_plane(const Band& band, int64_t plane, const std::byte* input, std::byte* staged) const;

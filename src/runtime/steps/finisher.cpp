@@ -1,18 +1,27 @@
 #include "runtime/steps/finisher.hpp"
 
+#include <cmath>
+
+#include "tensor/rounding.hpp"
+
 namespace edgewise::runtime {
 namespace {
 
-std::vector<float> repeated(const LaunchRequest& request, size_t input, float absent, int64_t channels) {
+AlignedVector<float> repeated(const LaunchRequest& request, size_t input, float absent, int64_t channels) {
   if (request.is_computed(input)) return {};
   const Tensor* values = request.constant(input);
-  std::vector<float> result(channels * rows_to_merge(channels), absent);
+  AlignedVector<float> result(channels * rows_to_merge(channels), absent);
   if (values == nullptr) return result;
   const std::span<const float> given = values->values<float>();
   for (size_t i = 0; i < result.size(); ++i) {
     result[i] = given[i % given.size()];
   }
   return result;
+}
+
+void finish(const kernels::KernelSet& kernels, const kernels::FinishJob& job, const kernels::CodeBounds* bounds) {
+  if (bounds != nullptr && job.columns >= kernels::kLanes) return kernels.requantize(job, *bounds);
+  kernels.finish(job);
 }
 
 }  // namespace
@@ -25,7 +34,7 @@ kernels::FinishJob finish_job_for(const LaunchRequest& request, const ops::Fused
   }
   job.activation = fused.activation;
   job.output_format = format_of(fused.output_dtype, fused.output_zero_point);
-  job.output_multiplier = 1 / fused.output_scale;
+  if (ops::is_8_bit(fused.output_dtype)) job.output_multiplier = 1 / fused.output_scale;
   return job;
 }
 
@@ -33,18 +42,18 @@ int64_t rows_to_merge(int64_t columns) {
   constexpr int64_t kWideEnough = 128;
   if (columns >= kWideEnough) return 1;
   int64_t rows = 1;
-  while (rows * columns % kernels::kPanelWidth != 0 || rows * columns < kWideEnough / 2) {
+  while (rows * columns < (rows * columns % kernels::kVectorBytes == 0 ? kWideEnough : 4 * kWideEnough)) {
     rows *= 2;
   }
   return rows;
 }
 
-void finish_merged(const kernels::KernelSet& kernels, kernels::FinishJob job) {
+void finish_merged(const kernels::KernelSet& kernels, kernels::FinishJob job, const kernels::CodeBounds* bounds) {
   const int64_t count = job.rows * job.columns;
   job.columns *= rows_to_merge(job.columns);
   job.source_stride = job.residual_stride = job.output_stride = job.columns;
   job.rows = count / job.columns;
-  if (job.rows > 0) kernels.finish(job);
+  if (job.rows > 0) finish(kernels, job, bounds);
 
   const int64_t done = job.rows * job.columns;
   if (done == count) return;
@@ -53,10 +62,10 @@ void finish_merged(const kernels::KernelSet& kernels, kernels::FinishJob job) {
   job.source += done * kernels::size_of(job.source_format.element);
   if (job.residual != nullptr) job.residual += done * kernels::size_of(job.residual_format.element);
   job.output += done * kernels::size_of(job.output_format.element);
-  kernels.finish(job);
+  finish(kernels, job, bounds);
 }
 
-Finisher::Finisher(const LaunchRequest& request, const ops::Fused& fused, kernels::Element sums, int64_t channels)
+Finisher::Finisher(const LaunchRequest& request, const ops::Fused& fused, int64_t channels, int64_t products)
     : kernels_(&request.kernels),
       job_(finish_job_for(request, fused)),
       channels_(channels),
@@ -64,8 +73,53 @@ Finisher::Finisher(const LaunchRequest& request, const ops::Fused& fused, kernel
       bias_(repeated(request, ops::kBias, 0, channels)) {
   if (request.has(ops::kResidualScales)) residual_scales_ = repeated(request, ops::kResidualScales, 1, channels);
   if (request.has(ops::kFactors)) factors_ = repeated(request, ops::kFactors, 1, channels);
-  job_.source_format = {sums};
   job_.residual_stride = job_.output_stride = channels;
+  if (!ops::is_8_bit(request.dtype(ops::kData))) return;
+  job_.source_format = {kernels::Element::kInt32};
+  const bool has_float_residual = request.has(ops::kResidual) && !ops::is_8_bit(request.dtype(ops::kResidual));
+  if (ops::is_8_bit(fused.output_dtype) && !has_float_residual && kernels::can_requantize(fused.activation.kind) &&
+      stays_within_int32(products)) {
+    bound_codes();
+  }
+}
+
+float Finisher::multiplier_of(size_t column) const {
+  return (factors_.empty() ? 1 : factors_[column]) * job_.output_multiplier;
+}
+
+bool Finisher::stays_within_int32(int64_t products) const {
+  if (scale_.empty() || bias_.empty()) return false;
+  constexpr double kLimit = 1 << 30;
+  const auto [kind, alpha, beta] = job_.activation;
+  if (kind != Activation::Kind::kClamp && !(std::fabs(alpha) + std::fabs(beta) < kLimit)) return false;
+  const double gain = kind == Activation::Kind::kLeakyRelu ? 1 + std::fabs(alpha) : 1;
+  const double largest_sum = 255.0 * 255 * static_cast<double>(products);
+  for (int64_t channel = 0; channel < channels_; ++channel) {
+    const float residual_scale = residual_scales_.empty() ? job_.residual_scale : residual_scales_[channel];
+    const double largest = gain * (largest_sum * std::fabs(scale_[channel]) + std::fabs(bias_[channel]) +
+                                   255.0 * std::fabs(residual_scale));
+    const float multiplier = multiplier_of(channel);
+    if (!(multiplier > 0 && largest < kLimit && largest * multiplier < kLimit)) return false;
+  }
+  return true;
+}
+
+// Rounding keeps the order of numbers, so a clamp may as well follow it.
+void Finisher::bound_codes() {
+  const bool clamps = job_.activation.kind == Activation::Kind::kClamp;
+  const kernels::Format format = job_.output_format;
+  const int32_t zero_point = format.zero_point + (format.element == kernels::Element::kInt8 ? 128 : 0);
+  const auto code_of = [&](float number) {
+    return static_cast<uint8_t>(round_and_saturate(number, zero_point, {0, 255}));
+  };
+  for (size_t column = 0; column < scale_.size(); ++column) {
+    const float multiplier = multiplier_of(column);
+    multipliers_.push_back(multiplier);
+    lowest_.push_back(clamps ? code_of(job_.activation.alpha * multiplier) : 0);
+    highest_.push_back(clamps ? code_of(job_.activation.beta * multiplier) : 255);
+  }
+  lowest_.resize(lowest_.size() + kernels::kVectorBytes);
+  highest_.resize(lowest_.size());
 }
 
 void Finisher::run(const StepData& data, const std::byte* sums, int64_t first_pixel, int64_t pixels,
@@ -83,10 +137,13 @@ void Finisher::run(const StepData& data, const std::byte* sums, int64_t first_pi
     job.residual = residual + start * kernels::size_of(job.residual_format.element);
   }
   job.output = data.outputs[0] + start * kernels::size_of(job.output_format.element);
+  kernels::CodeBounds bounds = {};
+  if (!multipliers_.empty()) bounds = {&multipliers_[first_channel], &lowest_[first_channel], &highest_[first_channel]};
+  const kernels::CodeBounds* usable_bounds = multipliers_.empty() ? nullptr : &bounds;
   if (channels == channels_ && !scale_.empty() && !bias_.empty()) {
-    finish_merged(*kernels_, job);
+    finish_merged(*kernels_, job, usable_bounds);
   } else {
-    kernels_->finish(job);
+    finish(*kernels_, job, usable_bounds);
   }
 }
 

@@ -16,6 +16,7 @@ namespace edgewise::runtime {
 struct StepData {
   std::span<const std::byte* const> inputs;
   std::span<std::byte* const> outputs;
+  const kernels::KernelSet& kernels;
   ThreadPool& pool;
   std::byte* scratch_base;
   int64_t scratch_stride;

@@ -45,7 +45,7 @@ std::optional<Launch> plan_planar_conv(const LaunchRequest& request) {
     inputs[ops::kBias] = data.input(kConvBias);
     const std::array<std::byte*, 1> outputs = {after.get()};
     gather.run(data, data.input(ops::kData), before.get());
-    layer->run({inputs, outputs, data.pool, data.scratch_base, data.scratch_stride});
+    layer->run({inputs, outputs, data.kernels, data.pool, data.scratch_base, data.scratch_stride});
     spread.run(data, after.get(), data.outputs[0]);
   };
   return Launch{layer->kernel, run, layer->scratch_bytes};

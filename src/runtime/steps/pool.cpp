@@ -30,6 +30,24 @@ std::vector<Reach> reaches_along(const ops::WindowAxis& axis) {
   return reaches;
 }
 
+/// Neighbouring windows that differ only in their place.
+struct Stretch {
+  Reach reach;  // of the first
+  int64_t windows;
+};
+
+std::vector<Stretch> stretches_along(const ops::WindowAxis& axis) {
+  std::vector<Stretch> stretches;
+  for (const Reach& reach : reaches_along(axis)) {
+    const Stretch* last = stretches.empty() ? nullptr : &stretches.back();
+    const bool goes_on = last != nullptr && reach.first == last->reach.first + last->windows * axis.stride &&
+                         reach.count == last->reach.count && reach.count_with_padding == last->reach.count_with_padding;
+    if (!goes_on) stretches.push_back({reach, 0});
+    ++stretches.back().windows;
+  }
+  return stretches;
+}
+
 class PoolPlan {
  public:
   PoolPlan(const LaunchRequest& request, const ops::Pool& pool)
@@ -39,12 +57,12 @@ class PoolPlan {
         element_(format_of(request.dtype(0)).element),
         window_(ImageWindow::over(request.extents(0), pool.counted_window(), pool.window.kernel_shape)),
         down_(reaches_along(window_.y)),
-        across_(reaches_along(window_.x)) {}
+        stretches_(stretches_along(window_.x)) {}
 
   /// A window wholly in the padding has no maximum.
   bool every_window_has_input() const {
     const auto is_empty = [](const Reach& reach) { return reach.count == 0; };
-    return std::none_of(down_.begin(), down_.end(), is_empty) && std::none_of(across_.begin(), across_.end(), is_empty);
+    return std::ranges::none_of(down_, is_empty) && std::ranges::none_of(stretches_, is_empty, &Stretch::reach);
   }
 
   Launch launch() const {
@@ -74,28 +92,26 @@ class PoolPlan {
     auto* offsets = reinterpret_cast<int64_t*>(scratch);
     auto* weights = reinterpret_cast<float*>(offsets + most_taps());
 
-    // Offsets and weights change only at the borders.
-    const Reach* described = nullptr;
     std::byte* output = data.outputs[0] + row * window_.x.output * pixel_bytes;
-    for (const Reach& across : across_) {
+    for (const Stretch& stretch : stretches_) {
+      const Reach& across = stretch.reach;
       const int64_t taps = down.count * across.count;
-      if (described == nullptr || described->count != across.count ||
-          described->count_with_padding != across.count_with_padding) {
-        described = &across;
-        const int64_t divisor = counts_padding_ ? down.count_with_padding * across.count_with_padding : taps;
-        for (int64_t tap = 0; tap < taps; ++tap) {
-          offsets[tap] = tap / across.count * window_.y.dilation * row_bytes +
-                         tap % across.count * window_.x.dilation * pixel_bytes;
-          weights[tap] = 1 / static_cast<float>(divisor);
+      for (int64_t y = 0; y < down.count; ++y) {
+        for (int64_t x = 0; x < across.count; ++x) {
+          offsets[y * across.count + x] = y * window_.y.dilation * row_bytes + x * window_.x.dilation * pixel_bytes;
         }
       }
-      const kernels::CombineJob job{top + across.first * pixel_bytes, offsets, taps, window_.channels, output};
+      const kernels::CombineJob job{
+          top + across.first * pixel_bytes, offsets, taps, window_.channels, output, stretch.windows,
+          window_.x.stride * pixel_bytes};
       if (averages_) {
+        const int64_t divisor = counts_padding_ ? down.count_with_padding * across.count_with_padding : taps;
+        std::fill_n(weights, taps, 1 / static_cast<float>(divisor));
         kernels_->weighted_sum_of_rows(job, weights);
       } else {
         kernels_->maximum_of_rows(job, element_);
       }
-      output += pixel_bytes;
+      output += stretch.windows * pixel_bytes;
     }
   }
 
@@ -105,7 +121,7 @@ class PoolPlan {
   kernels::Element element_;
   ImageWindow window_;
   std::vector<Reach> down_;
-  std::vector<Reach> across_;
+  std::vector<Stretch> stretches_;
 };
 
 }  // namespace

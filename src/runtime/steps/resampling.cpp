@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "ops/nn/resize.hpp"
 #include "runtime/steps/launch.hpp"
@@ -31,63 +32,69 @@ int64_t most_taps(const ResizeAxis& axis) {
   return static_cast<int64_t>(most);
 }
 
+/// The taps of an axis, with room for `count` for each result.
+struct TapTable {
+  TapTable(const ResizeAxis& axis, int64_t step_bytes) : results(std::ssize(axis)), count(most_taps(axis)) {
+    for (const std::vector<ResizeTap>& taps : axis) {
+      counts.push_back(std::ssize(taps));
+      for (int64_t i = 0; i < count; ++i) {
+        offsets.push_back(i < counts.back() ? taps[i].index * step_bytes : 0);
+        weights.push_back(i < counts.back() ? static_cast<float>(taps[i].weight) : 0);
+      }
+    }
+  }
+
+  int64_t results;
+  int64_t count;
+  std::vector<int64_t> counts;  // that each result has
+  std::vector<int64_t> offsets;
+  std::vector<float> weights;
+};
+
 struct ResizePlan {
-  const kernels::KernelSet* kernels;
-  ResizeAxis down;
-  ResizeAxis across;
+  TapTable down;
+  TapTable across;
   int64_t images;
   int64_t height;
   int64_t width;
   int64_t pixel_bytes;
-  int64_t taps;
 
-  void run_row(const StepData& data, int64_t row, std::byte* scratch) const {
-    const std::byte* image = data.input(0) + row / std::ssize(down) * height * width * pixel_bytes;
-    std::byte* output = data.outputs[0] + row * std::ssize(across) * pixel_bytes;
-    auto* offsets = reinterpret_cast<int64_t*>(scratch);
-    auto* weights = reinterpret_cast<float*>(offsets + taps);
-    const std::vector<ResizeTap>& vertical = down[row % std::ssize(down)];
-    for (const std::vector<ResizeTap>& horizontal : across) {
-      int64_t count = 0;
-      for (const ResizeTap& y : vertical) {
-        for (const ResizeTap& x : horizontal) {
-          offsets[count] = (y.index * width + x.index) * pixel_bytes;
-          weights[count++] = static_cast<float>(y.weight * x.weight);
-        }
-      }
-      if (count == 1 && weights[0] == 1) {
-        std::memcpy(output, image + offsets[0], pixel_bytes);
+  const std::byte* image_of(const StepData& data, int64_t row) const {
+    return data.input(0) + row / down.results * height * width * pixel_bytes;
+  }
+
+  void pick_rows(const StepData& data, int64_t begin, int64_t end, std::byte* /*scratch*/) const {
+    const int64_t row_bytes = across.results * pixel_bytes;
+    const std::byte* previous = nullptr;
+    for (int64_t row = begin; row < end; ++row) {
+      const std::byte* input = image_of(data, row) + down.offsets[row % down.results];
+      std::byte* output = data.outputs[0] + row * row_bytes;
+      if (std::exchange(previous, input) == input) {
+        std::memcpy(output, output - row_bytes, row_bytes);
       } else {
-        kernels->weighted_sum_of_rows(
-            {image, offsets, count, pixel_bytes / static_cast<int64_t>(sizeof(float)), output}, weights);
+        // The largest of one row of bytes is that row.
+        data.kernels.maximum_of_rows({input, across.offsets.data(), 1, pixel_bytes, output, across.results, 0, 1},
+                                     kernels::Element::kUint8);
       }
-      output += pixel_bytes;
     }
   }
 
-  /// For pixels of a few floats, which fill no vector: blends whole rows first, and then the pixels of that one row.
-  void run_narrow_row(const StepData& data, int64_t row, std::byte* scratch) const {
+  /// Blends whole rows first, and then the pixels of that one row.
+  void blend_rows(const StepData& data, int64_t begin, int64_t end, std::byte* blended) const {
     const int64_t channels = pixel_bytes / static_cast<int64_t>(sizeof(float));
-    const std::byte* image = data.input(0) + row / std::ssize(down) * height * width * pixel_bytes;
-    auto* offsets = reinterpret_cast<int64_t*>(scratch);
-    auto* weights = reinterpret_cast<float*>(offsets + taps);
-    float* blended = weights + taps;
-    int64_t count = 0;
-    for (const ResizeTap& y : down[row % std::ssize(down)]) {
-      offsets[count] = y.index * width * pixel_bytes;
-      weights[count++] = static_cast<float>(y.weight);
-    }
-    kernels->weighted_sum_of_rows({image, offsets, count, width * channels, reinterpret_cast<std::byte*>(blended)},
-                                  weights);
-
-    float* output = data.float_output() + row * std::ssize(across) * channels;
-    for (const std::vector<ResizeTap>& horizontal : across) {
-      for (int64_t channel = 0; channel < channels; ++channel) {
-        float total = 0;
-        for (const ResizeTap& x : horizontal) {
-          total += blended[x.index * channels + channel] * static_cast<float>(x.weight);
-        }
-        *output++ = total;
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t y = row % down.results;
+      data.kernels.weighted_sum_of_rows(
+          {image_of(data, row), &down.offsets[y * down.count], down.counts[y], width * channels, blended},
+          &down.weights[y * down.count]);
+      std::byte* output = data.outputs[0] + row * across.results * pixel_bytes;
+      // A spare tap would turn an infinity into NaN, so pixels go in stretches with equally many.
+      for (int64_t x = 0, next = 0; x < across.results; x = next) {
+        while (next < across.results && across.counts[next] == across.counts[x])
+          ++next;
+        data.kernels.weighted_sum_of_rows({blended, &across.offsets[x * across.count], across.counts[x], channels,
+                                           output + x * pixel_bytes, next - x, 0, across.count},
+                                          &across.weights[x * across.count]);
       }
     }
   }
@@ -114,28 +121,22 @@ std::optional<Launch> plan_resampling(const LaunchRequest& request) {
     if (!is_unchanged(axes[axis], extents[axis])) return std::nullopt;
   }
   const std::span<const int64_t> all = extents;
-  const ResizePlan plan{.kernels = &request.kernels,
-                        .down = axes[last - 1],
-                        .across = axes[last],
+  const auto pixel_bytes = static_cast<int64_t>(count_bytes(request.dtype(0), all.subspan(last + 1)));
+  const ResizePlan plan{.down = {axes[last - 1], extents[last] * pixel_bytes},
+                        .across = {axes[last], pixel_bytes},
                         .images = count_elements(all.first(last - 1)),
                         .height = extents[last - 1],
                         .width = extents[last],
-                        .pixel_bytes = static_cast<int64_t>(count_bytes(request.dtype(0), all.subspan(last + 1))),
-                        .taps = most_taps(axes[last - 1]) * most_taps(axes[last])};
-  if (plan.taps == 0) return std::nullopt;
+                        .pixel_bytes = pixel_bytes};
+  if (plan.down.count == 0 || plan.across.count == 0) return std::nullopt;
 
-  const bool is_narrow = resize->mode != ops::Resize::Mode::kNearest && plan.pixel_bytes < kernels::kVectorBytes;
-  const auto run_row = is_narrow ? &ResizePlan::run_narrow_row : &ResizePlan::run_row;
-  const auto run = [plan, run_row](const StepData& data) {
-    data.for_ranges(plan.images * std::ssize(plan.down), std::ssize(plan.across) * plan.pixel_bytes,
-                    [&](int64_t begin, int64_t end, int thread) {
-                      for (int64_t row = begin; row < end; ++row) {
-                        (plan.*run_row)(data, row, data.scratch(thread));
-                      }
-                    });
+  const bool picks = resize->mode == ops::Resize::Mode::kNearest;
+  const auto run = [plan, run_rows = picks ? &ResizePlan::pick_rows : &ResizePlan::blend_rows](const StepData& data) {
+    data.for_ranges(
+        plan.images * plan.down.results, plan.across.results * plan.pixel_bytes / 4,
+        [&](int64_t begin, int64_t end, int thread) { (plan.*run_rows)(data, begin, end, data.scratch(thread)); });
   };
-  const int64_t tap_bytes = plan.taps * static_cast<int64_t>(sizeof(int64_t) + sizeof(float));
-  return Launch{"resize", run, tap_bytes + (is_narrow ? plan.width * plan.pixel_bytes : 0)};
+  return Launch{"resize", run, picks ? 0 : plan.width * pixel_bytes};
 }
 
 }  // namespace edgewise::runtime

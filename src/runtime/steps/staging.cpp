@@ -50,14 +50,13 @@ int64_t reach(const ops::WindowAxis& axis, int64_t outputs) {
 }
 
 RowStager::RowStager(const kernels::KernelSet& kernels, const ImageWindow& window, kernels::Format format,
-                     kernels::Product product, int64_t width)
+                     kernels::Product product, int64_t width, kernels::Element bytes)
     : kernels_(&kernels),
       window_(window),
       format_(format),
       product_(product),
-      padding_(product == kernels::Product::kBytes
-                   ? format.zero_point + (format.element == kernels::Element::kInt8 ? 128 : 0)
-                   : 0),
+      flips_signs_(product == kernels::Product::kBytes && format.element != bytes),
+      padding_(product == kernels::Product::kBytes ? format.zero_point + (flips_signs_ ? 128 : 0) : 0),
       item_size_(size_of(product)),
       width_(width),
       row_bytes_(checked_multiply(width, window.channels * item_size_)) {}
@@ -65,7 +64,7 @@ RowStager::RowStager(const kernels::KernelSet& kernels, const ImageWindow& windo
 void RowStager::convert(const std::byte* from, int64_t pixels, std::byte* to) const {
   const int64_t count = pixels * window_.channels;
   if (product_ == kernels::Product::kShorts) return kernels_->widen_to_int16(from, format_, count, to);
-  if (format_.element == kernels::Element::kInt8) return kernels_->make_unsigned(from, count, to);
+  if (flips_signs_) return kernels_->flip_signs(from, count, to);
   std::memcpy(to, from, count * item_size_);
 }
 

@@ -37,9 +37,9 @@ int64_t reach(const ops::WindowAxis& axis, int64_t outputs);
 /// bounds tests. It is one copy of a few rows, not one for each tap.
 class RowStager {
  public:
-  /// A staged row has `width` pixels.
+  /// A staged row has `width` pixels. Where they are bytes, they are codes of the type `bytes`.
   RowStager(const kernels::KernelSet& kernels, const ImageWindow& window, kernels::Format format,
-            kernels::Product product, int64_t width);
+            kernels::Product product, int64_t width, kernels::Element bytes = kernels::Element::kUint8);
 
   int64_t item_size() const { return item_size_; }
   int64_t row_bytes() const { return row_bytes_; }
@@ -54,6 +54,7 @@ class RowStager {
   ImageWindow window_;
   kernels::Format format_;
   kernels::Product product_;
+  bool flips_signs_;
   int padding_;  // the byte that stands for zero
   int64_t item_size_;
   int64_t width_;

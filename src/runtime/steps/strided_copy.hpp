@@ -17,8 +17,6 @@ class StridedCopy {
   void run(const StepData& data, const std::byte* from, std::byte* to) const;
 
  private:
-  void copy_rows(const std::byte* from, std::byte* to, int64_t rows) const;
-
   // The innermost loops are taken out of the nest: a contiguous item, and a plane of rows and columns of those.
   LoopNest nest_;
   LoopNest::Loop rows_;

@@ -23,13 +23,14 @@ bool is_one_to_one(const ops::WindowAxis& axis) {
 
 Launch plan_depthwise(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
                       const WeightView& view) {
-  const auto packer = [window, zero_point = unsigned_zero_point(request, fused)](const WeightView& weights,
-                                                                                 std::byte* packed) {
-    pack_depthwise(weights, window.channels, window.taps(), zero_point, packed);
-  };
-  const int64_t bytes = kernels::depthwise_bytes(window.channels, window.taps());
-  PackedWeights weights(request, view, window.channels, bytes, packer);
   const DepthwisePlan plan(request, fused, window);
+  const auto packer = [layout = plan.layout(), zero_point = unsigned_zero_point(request, fused)](
+                          const WeightView& weights, std::byte* packed) {
+    pack_depthwise(weights, layout, zero_point, packed);
+  };
+  // The image's shape may decide whether taps form runs.
+  const auto form = plan.layout().taps_per_run > 1 ? WeightCache::Form::kRuns : WeightCache::Form::kPlain;
+  PackedWeights weights(request, view, window.channels, plan.layout().total_bytes(), packer, false, form);
   const auto run = [plan, weights](const StepData& data) mutable {
     plan.run(data, weights.get(data.input(ops::kWeights)));
   };
@@ -47,6 +48,7 @@ void choose_product(const LaunchRequest& request, const std::optional<kernels::W
       kind != ByteProducts::kNone && weights && weights->fit_bytes && (!is_in_lanes || weights->lane_steps > 0);
   layout.product = takes_bytes ? Product::kBytes : Product::kShorts;
   if (takes_bytes && is_in_lanes) layout.lane_steps = weights->lane_steps;
+  layout.pairs_steps = takes_bytes && kind == ByteProducts::kPairedSteps;
 }
 
 /// What the products of a layer are, where its kernel's name does not tell.
@@ -92,13 +94,24 @@ Launch plan_batched_matmul(const LaunchRequest& request, const ops::Fused& fused
   const auto weight_bytes =
       static_cast<int64_t>(layout.columns * layout.channels * size_of(request.dtype(ops::kWeights)));
 
-  DotPlan plan(request, fused, ImageWindow::over_rows(rows, layout.channels), layout);
-  PackedWeights weights = panels_of(request, view, layout, 0, true);
+  // With enough matrices, each thread packs and multiplies whole ones.
+  const bool shares_matrices = nest.rounds() % request.threads == 0 || nest.rounds() >= 4 * request.threads;
+  DotPlan plan(request, fused, ImageWindow::over_rows(rows, layout.channels), layout, !shares_matrices);
+  std::vector<PackedWeights> weights;
+  for (int thread = 0; thread < (shares_matrices ? request.threads : 1); ++thread) {
+    weights.push_back(panels_of(request, view, layout, 0, true));
+  }
   const auto run = [=](const StepData& data) mutable {
-    for (int64_t round = 0; round < nest.rounds(); ++round) {
+    const auto multiply = [&](int64_t round, int thread) {
       const LoopNest::Offsets matrix = nest.offsets(round);
-      const std::byte* panels = weights.get(data.input(ops::kWeights) + matrix[1] * weight_bytes);
-      plan.run(data, data.input(ops::kData) + matrix[0] * input_bytes, panels, round * rows);
+      const std::byte* panels = weights[thread].get(data.input(ops::kWeights) + matrix[1] * weight_bytes);
+      const std::byte* rows_of_input = data.input(ops::kData) + matrix[0] * input_bytes;
+      if (shares_matrices) return plan.run_alone(data, rows_of_input, panels, round * rows, thread);
+      plan.run(data, rows_of_input, panels, round * rows);
+    };
+    if (shares_matrices) return data.pool.run(nest.rounds(), multiply);
+    for (int64_t round = 0; round < nest.rounds(); ++round) {
+      multiply(round, 0);
     }
   };
   return {"batched matmul", run, plan.scratch_bytes()};
@@ -128,11 +141,7 @@ std::optional<Launch> plan_convolution(const LaunchRequest& request, const ops::
 
   ImageWindow window = ImageWindow::over(request.extents(ops::kData), conv.window, ops::spatial(weights));
   const WeightView view{.column_stride = weights[1] * window.taps(), .channel_stride = window.taps(), .tap_stride = 1};
-  const bool is_integer = ops::is_8_bit(request.dtype(ops::kData));
-  const bool is_depthwise = weights[1] == 1 && weights[0] == conv.group;
-  if (is_depthwise && (!is_integer || window.taps() <= kernels::kMostDepthwiseCodeTaps)) {
-    return plan_depthwise(request, conv.fused, window, view);
-  }
+  if (weights[1] == 1 && weights[0] == conv.group) return plan_depthwise(request, conv.fused, window, view);
 
   const int64_t taps_per_run = conv.group == 1 && window.x.dilation == 1 ? window.x.kernel : 1;
   PanelLayout layout{Product::kFloats, conv.group, weights[0] / conv.group, weights[1], window.taps() / taps_per_run,

@@ -24,8 +24,11 @@ PackedWeights::PackedWeights(const LaunchRequest& request, kernels::WeightView v
     own_ = allocate_aligned(packed_bytes);
     return;
   }
-  const std::byte* data = request.constant(ops::kWeights)->bytes().data();
-  stored_ = request.weight_cache->get(request.step, form, packed_bytes, [&](std::byte* packed) { pack(data, packed); });
+  const Tensor& weights = *request.constant(ops::kWeights);
+  stored_ = request.weight_cache->get(request.step, form, packed_bytes, [&](std::byte* packed) {
+    pack(weights.bytes().data(), packed);
+    request.weight_cache->release(weights);
+  });
 }
 
 void PackedWeights::pack(const std::byte* data, std::byte* packed) const {

@@ -59,7 +59,7 @@ WinogradPlan::WinogradPlan(const LaunchRequest& request, const ops::Fused& fused
       window_(window),
       layout_(layout),
       format_(format_of(request.dtype(ops::kData), fused.input_zero_point)),
-      finisher_(request, fused, kernels::Element::kInt32, layout.columns),
+      finisher_(request, fused, layout.columns, window.taps() * window.channels),
       padding_(window.channels, static_cast<std::byte>(fused.input_zero_point)),
       patches_across_(ceil_divide(window.x.output, kWinogradResults)),
       patches_down_(ceil_divide(window.y.output, kWinogradResults)),
@@ -73,8 +73,8 @@ WinogradPlan::WinogradPlan(const LaunchRequest& request, const ops::Fused& fused
     blocks_.push_back({0, column / kPanelWidth, std::min(kBlockColumns, layout.columns - column)});
   }
   input_stride_ = staggered(band_patches_ * row_bytes);
-  sums_stride_ = staggered(band_patches_ * kBlockColumns * kStepBytes + kernels::kVectorBytes);
-  row_stride_ = staggered(band_patches_ * kWinogradResults * kBlockColumns * kStepBytes + kernels::kVectorBytes);
+  sums_stride_ = staggered(band_patches_ * kBlockColumns * kStepBytes + kernels::kPanelStepBytes);
+  row_stride_ = staggered(band_patches_ * kWinogradResults * kBlockColumns * kStepBytes + kernels::kPanelStepBytes);
 }
 
 int64_t WinogradPlan::scratch_bytes() const {
@@ -115,11 +115,11 @@ void WinogradPlan::multiply(const std::byte* points, int64_t count, const std::b
   }
   const int64_t panel_bytes = layout_.panel_bytes();
   panels += block.first_panel * kWinogradPoints * panel_bytes;
-  for (int64_t point = 0; point < kWinogradPoints;
-       ++point, panels += ceil_divide(block.columns, kPanelWidth) * panel_bytes) {
+  const int64_t point_bytes = ceil_divide(block.columns, kPanelWidth) * panel_bytes;
+  for (int64_t point = 0; point < kWinogradPoints; ++point, panels += point_bytes) {
     const int64_t offset = point * input_stride_;
     kernels_->dot_shorts({rows.data(), count, &offset, 1, layout_.steps_per_run(), 0, panels, panel_bytes,
-                          block.columns, sums + point * sums_stride_});
+                          block.columns, sums + point * sums_stride_, panels + point_bytes, point_bytes});
   }
 }
 

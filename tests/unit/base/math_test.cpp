@@ -64,6 +64,22 @@ TEST(Math, TanhAndSigmoidKeepTheirRelativePrecision) {
   EXPECT_EQ(math::tanh(kInfinity), 1);
 }
 
+TEST(Math, SwishIsWithinItsBound) {
+  const auto error = [](float x) { return (math::swish(x, 1) - x / (1 + std::exp(-double{x}))) / std::fmax(1, x); };
+  EXPECT_LE(worst_error(-kInfinity, kInfinity, error), 6e-7);
+  EXPECT_EQ(math::swish(kInfinity, 1), kInfinity);
+}
+
+TEST(Math, GeluIsWithinItsBound) {
+  const auto error = [](float x) {
+    return (math::gelu(x) - x / 2.0 * std::erfc(-x / std::numbers::sqrt2)) / std::fmax(1, x);
+  };
+  EXPECT_LE(worst_error(-kInfinity, kInfinity, error), 5e-7);
+  EXPECT_EQ(math::gelu(-13), 0);
+  EXPECT_EQ(math::gelu(-kInfinity), 0);
+  EXPECT_EQ(math::gelu(kInfinity), kInfinity);
+}
+
 TEST(Math, FusedMultiplyAddRoundsOnce) {
   const float near_one = 1 + 0x1p-23F;
   EXPECT_EQ(math::fused_multiply_add(near_one, near_one, -(1 + 0x1p-22F)), 0x1p-46F);

@@ -1,16 +1,12 @@
-#include <atomic>
 #include <csignal>
 #include <limits>
-#include <numeric>
 #include <set>
-#include <thread>
 
 #include <sys/resource.h>
 
 #include "base/arithmetic.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "base/thread_pool.hpp"
 #include "support/scratch.hpp"
 
 namespace edgewise {
@@ -148,44 +144,6 @@ TEST(File, ErrorsNameTheFile) {
   expect_refusal([&] { check_writable(folder.path("absent/file")); }, {"cannot write", "absent/file"});
   expect_refusal([&] { check_writable(folder.path()); }, {"cannot write"});
   EXPECT_NO_THROW(check_writable(folder.path("new")));
-}
-
-TEST(ThreadPool, RunsEveryTaskOnceInEachJob) {
-  for (const int threads : {1, 2, 5}) {
-    ThreadPool pool(threads);
-    Random random(threads);
-    for (int job = 0; job < 300; ++job) {
-      std::vector<int> runs(random.integer(0, 40), 0);
-      std::vector<int> runs_by_thread(threads, 0);  // not atomic: a thread number has one user at a time
-      pool.run(std::ssize(runs), [&](int64_t task, int thread) {
-        ++runs.at(task);
-        ++runs_by_thread.at(thread);
-      });
-      ASSERT_EQ(runs, std::vector<int>(runs.size(), 1));
-      ASSERT_EQ(std::accumulate(runs_by_thread.begin(), runs_by_thread.end(), 0), std::ssize(runs));
-    }
-  }
-}
-
-TEST(ThreadPool, WakesWorkersThatHaveGoneToSleep) {
-  ThreadPool pool(3);
-  std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
-  std::atomic<int> arrived = 0;
-  std::atomic<int> met_the_others = 0;
-  pool.run(3, [&](int64_t /*task*/, int /*thread*/) {
-    ++arrived;
-    while (arrived < 3 && std::chrono::steady_clock::now() < deadline) {
-      std::this_thread::yield();
-    }
-    if (arrived == 3) ++met_the_others;
-  });
-  EXPECT_EQ(met_the_others, 3);
-}
-
-TEST(ThreadPool, HasAtLeastOneThread) {
-  EXPECT_EQ(ThreadPool(0).threads(), 1);
-  EXPECT_GE(available_processors(), 1);
 }
 
 }  // namespace

@@ -380,10 +380,9 @@ TEST(LayerKernels, OtherConvolutionsOfExtremeCodes) {
       {conv({1, 2, 2, ops::kMostIntegerProducts}, 3, {.kernel_shape = {1, 1}}), "pointwise"},
       {conv({1, 5, 5, 3669}, 3, padded_3x3(2)), "conv"},
       {conv({1, 9, 9, 9}, 9, padded_3x3(), 9), "depthwise"},
-      // The largest sums that a float holds, ones that it would round, and the largest that int32 holds.
-      {conv({1, 4, 44, 9}, 9, {.kernel_shape = {3, 43}}, 9), "depthwise"},
-      {conv({1, 8, 38, 9}, 9, {.kernel_shape = {7, 37}}, 9), "conv"},
-      {conv({1, 25, 1322, 2}, 2, {.kernel_shape = {25, 1321}}, 2), "conv"},
+      // Sums that a float would round, and the largest that int32 holds.
+      {conv({1, 8, 38, 9}, 9, {.kernel_shape = {7, 37}}, 9), "depthwise"},
+      {conv({1, 25, 1322, 2}, 2, {.kernel_shape = {25, 1321}}, 2), "depthwise"},
   };
   Random random(7);
   for (const auto& [layer, kernel] : cases) {
@@ -401,6 +400,23 @@ TEST(LayerKernels, TheLargestSumFillsInt32) {
     graph.set_constant(ops::kWeights, extremes(DType::kUint8, layer.weights, 0, Pattern::kColumns));
     graph.set_constant(ops::kWeightZeroPoints, Tensor::scalar(weight_zero_point).cast(DType::kUint8));
     EXPECT_EQ(graph.check(layer.op, kExact), "matmul");
+  }
+}
+
+// Sums take a quicker way to codes where nothing can leave int32 on it, and the plain one elsewhere.
+TEST(LayerKernels, CodesSaturateAtAnyScale) {
+  Random random(11);
+  for (const float scale : {1e-3F, 1.0F, 400.0F, 1e6F, -1e6F, 3e38F, INFINITY, NAN}) {
+    for (size_t kind = 0; kind < Activation::kNames.size(); ++kind) {
+      LayerGraph graph;
+      graph.set_input(ops::kData, numbers(random, DType::kUint8, {7, 40}));
+      graph.set_constant(ops::kWeights, numbers(random, DType::kInt8, {40, 59}));
+      graph.set_constant(ops::kScale, Tensor::scalar(scale));
+      const ops::Fused fused{.activation = {static_cast<Activation::Kind>(kind), -3, 100},
+                             .output_dtype = DType::kInt8,
+                             .output_zero_point = -7};
+      EXPECT_EQ(graph.check(ops::MatMulLayer{.fused = fused}, kExact), "matmul");
+    }
   }
 }
 

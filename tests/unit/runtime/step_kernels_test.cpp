@@ -196,6 +196,26 @@ TEST_F(StepKernels, Pad) {
   EXPECT_EQ(seen, Names{"copy"});
 }
 
+TEST_F(StepKernels, PlanesBecomeChannelsAndBack) {
+  for (const DType dtype : {DType::kUint8, DType::kFloat32}) {
+    for (const int64_t planes : {2, 3, 4, 7, 8, 12, 15, 16, 17, 70}) {
+      for (const int64_t pixels : {3, 16, 17, 100}) {
+        run({random_tensor(random, dtype, {2, planes, pixels})}, "Transpose(x0) {perm = [0, 2, 1]}");
+      }
+    }
+  }
+  EXPECT_EQ(seen, Names{"copy"});
+}
+
+TEST_F(StepKernels, ChannelShufflesAreStridedCopies) {
+  for (const DType dtype : {DType::kUint8, DType::kFloat32}) {
+    const Tensor pixels = random_tensor(random, dtype, {37, 6});
+    EXPECT_EQ(run({pixels}, "Gather(x0, int64[6] {0, 3, 1, 4, 2, 5}) {axis = 1}"), "copy");
+    EXPECT_EQ(run({pixels}, "Gather(x0, int64[3] {1, 3, 5}) {axis = 1}"), "copy");
+    EXPECT_EQ(run({pixels}, "Gather(x0, int64[6] {0, 3, 1, 4, 5, 2}) {axis = 1}"), "gather");
+  }
+}
+
 TEST_F(StepKernels, GatherExpandAndTile) {
   for (int round = 0; round < 40; ++round) {
     Extents extents = any_extents(1, 4, 500);
