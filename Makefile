@@ -12,10 +12,10 @@ INSTALL := scripts/install_packages.sh
 CONFIGURE := cmake -S . -G Ninja -DCMAKE_BUILD_TYPE=Release -DEDGEWISE_WERROR=$(EDGEWISE_WERROR) --log-level=WARNING
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 VENV := .venv/bin
-CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
+CXX_FILES = $(shell find src tests examples -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
 .NOTPARALLEL:
-.PHONY: all demo test test-full test-sanitize test-clang test-slow bench bench-import bench-accuracy lint format clean help configure-tests
+.PHONY: all demo test test-full test-sanitize test-threads test-clang test-vnni test-arm test-slow bench bench-import bench-accuracy lint format clean help configure-tests
 
 all: ## Build build/bin/edgewise
 	@$(INSTALL) build
@@ -27,28 +27,49 @@ demo: all ## Quantize, compile, evaluate and time a small model
 	@$(PYTHON) examples/demo.py
 
 test: configure-tests .venv/tests.installed ## Run the unit and end-to-end tests
-	cmake --build build --parallel $(JOBS) --target edgewise unit_tests
+	cmake --build build --parallel $(JOBS) --target edgewise run_engine unit_tests
 	$(CTEST) --test-dir build
 	$(VENV)/pytest -m "not slow"
 
-test-full: test test-sanitize test-clang test-slow ## Run `make test` and the three targets below
+test-full: test test-sanitize test-threads test-clang test-vnni test-arm test-slow ## Run `make test` and the six targets below
 
 test-sanitize: .venv/tests.installed ## Run the tests, but for the large models, under ASan and UBSan
 	@$(INSTALL) build test
 	$(CONFIGURE) -B build-sanitize -DEDGEWISE_BUILD_TESTS=ON -DEDGEWISE_SANITIZE=address,undefined
-	cmake --build build-sanitize --parallel $(JOBS) --target edgewise unit_tests
+	cmake --build build-sanitize --parallel $(JOBS) --target edgewise run_engine unit_tests
 	$(CTEST) --test-dir build-sanitize
 	EDGEWISE_BIN=build-sanitize/bin/edgewise $(VENV)/pytest tests/e2e -m "not large and not slow"
 
-test-clang: ## Check that clang++ builds everything
+test-threads: ## Run the thread pool's tests under TSan
+	@$(INSTALL) build test
+	$(CONFIGURE) -B build-threads -DEDGEWISE_BUILD_TESTS=ON -DEDGEWISE_RUNTIME_ONLY=ON -DEDGEWISE_SANITIZE=thread
+	cmake --build build-threads --parallel $(JOBS) --target base_test
+	build-threads/bin/base_test --gtest_brief=1 --gtest_filter='ThreadPool.*' --gtest_repeat=20
+
+test-clang: ## Check that clang++ builds everything, and that its kernels are right
 	@$(INSTALL) build test clang
 	$(CONFIGURE) -B build-clang -DEDGEWISE_BUILD_TESTS=ON -DCMAKE_CXX_COMPILER=clang++
 	cmake --build build-clang --parallel $(JOBS) --target edgewise unit_tests
+	$(CTEST) --test-dir build-clang --tests-regex runtime
+
+test-vnni: ## Run the kernel tests on the VNNI kernels, emulated by SIMDe
+	@$(INSTALL) build test simde
+	$(CONFIGURE) -B build -DEDGEWISE_BUILD_TESTS=ON
+	cmake --build build --parallel $(JOBS) --target emulated_vnni_test
+	build/bin/emulated_vnni_test --gtest_brief=1
+
+test-arm: all .venv/tests.installed ## Cross-compile the runtime for AArch64, and run its kernel tests and engines under qemu
+	@$(INSTALL) arm
+	$(CONFIGURE) -B build-arm -DEDGEWISE_BUILD_TESTS=ON -DEDGEWISE_RUNTIME_ONLY=ON --toolchain cmake/aarch64-linux-gnu.cmake
+	cmake --build build-arm --parallel $(JOBS) --target run_engine kernel_test
+	$(CTEST) --test-dir build-arm --tests-regex kernels
+	$(VENV)/pytest tests/arm
 
 test-slow: all .venv/bench.installed ## Run the end-to-end tests that are marked slow
 	$(VENV)/pytest -m slow
 
-bench: all .venv/bench.installed ## Time five models beside ONNX Runtime and OpenVINO
+bench: all .venv/bench.installed ## Measure speed, loading and memory beside ONNX Runtime and OpenVINO
+	@$(INSTALL) bench
 	$(VENV)/python -m benchmarks.compare_peers $(BENCH_FLAGS)
 
 bench-import: all .venv/bench.installed ## Check real models, and `simplify` beside onnxslim and onnxsim
@@ -78,7 +99,7 @@ format: .venv/lint.installed ## Format the C++ and Python sources
 	$(VENV)/ruff format
 
 clean: ## Remove the build folders
-	rm -rf build build-sanitize build-clang
+	rm -rf build build-sanitize build-threads build-clang build-arm
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile

@@ -14,6 +14,7 @@ from tests.e2e.support import (
     compile_engine,
     edgewise,
     edgewise_json,
+    error_of,
     int8_share,
     load_arrays,
     operators,
@@ -94,10 +95,15 @@ def test_int8_result_is_the_same_on_any_thread_count(name, int8_engine):
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=[pytest.mark.slow] if name == "fastpose_opset6" else []) for name in INT8_DB]
 )
-def test_int8_result_is_the_same_on_the_portable_kernels(name, int8_engine):
+def test_int8_result_is_the_same_on_every_instruction_set(name, int8_engine):
     engine = int8_engine(name)
     inputs = arrays_of(name, "input")
-    assert_identical(run(engine, inputs, "--isa", "portable"), run(engine, inputs))
+    refusal = error_of("run", engine, "--input", "random", "--isa", "unknown", status=2)
+    others = refusal.partition("--isa takes")[2].replace(",", " ").split()
+    others.remove("portable")
+    expected = run(engine, inputs, "--isa", "portable")
+    for instruction_set in others:
+        assert_identical(run(engine, inputs, "--isa", instruction_set), expected)
 
 
 def test_coordconv_needs_no_calibration_and_says_that_it_quantizes_the_weights(tmp_path):
