@@ -1,71 +1,35 @@
-"""Times the five cases at batch 1 in Edgewise, ONNX Runtime and OpenVINO, and prints a Markdown table.
-
-The contestants take turns in rounds, so that a slow spell of the machine falls on all of them alike.
-"""
+"""Measures Edgewise beside ONNX Runtime and OpenVINO at batch 1, and prints Markdown tables."""
 
 import argparse
 import contextlib
-import math
 import platform
-import statistics
 import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
 
-from benchmarks.cases.catalogue import CASE_NAMES
-from benchmarks.peers import edgewise_engines, onnx_runtime, open_vino
-from benchmarks.peers.contestant import Contestant, Entry, wait_until_idle
+from benchmarks.peers import batching, loading, report
+from benchmarks.peers.catalogue import NAMES, workloads
+from benchmarks.peers.race import RUNTIMES, race
 from benchmarks.peers.workload import Workload
+from benchmarks.program import edgewise_json
+
+TABLES = ("speed", "loading", "batch")
 
 
-class Runtime(Protocol):
-    NAME: str
-
-    def version(self) -> str: ...
-
-    def prepare(self, workload: Workload) -> None: ...
-
-    def contestants(self, workload: Workload, threads: int) -> list[Contestant]: ...
-
-
-RUNTIMES: list[Runtime] = [edgewise_engines, onnx_runtime, open_vino]
-ENTRIES = [Entry(runtime.NAME, precision) for runtime in RUNTIMES for precision in ("float", "int8")]
-
-
-class Row(NamedTuple):
-    case: str
-    threads: int
-    latency_ms: dict[Entry, float]
-
-
-def race(contestants: Sequence[Contestant], rounds: int, seconds: float) -> dict[Entry, float]:
-    latencies: list[list[float]] = [[] for _ in contestants]
-    for round_index in range(rounds):
-        for turn in range(len(contestants)):
-            # Each round starts with another contestant.
-            index = (round_index + turn) % len(contestants)
-            wait_until_idle()
-            latencies[index].append(contestants[index].median_latency_ms(seconds))
-
-    best: dict[Entry, float] = {}
-    for contestant, round_medians in zip(contestants, latencies, strict=True):
-        best[contestant.entry] = min(statistics.median(round_medians), best.get(contestant.entry, math.inf))
-    return best
-
-
-def measure_case(name: str, arguments: argparse.Namespace) -> list[Row]:
-    print(f"{name}: preparing")
-    workload = Workload(name)
+def measure_model(workload: Workload, arguments: argparse.Namespace) -> report.Measurements:
+    print(f"{workload.name}: preparing")
     for runtime in RUNTIMES:
         runtime.prepare(workload)
 
-    rows = []
+    model = report.Measurements(workload.name)
     for threads in arguments.threads:
-        print(f"{name}: timing with --threads {threads}")
         contestants = [contestant for runtime in RUNTIMES for contestant in runtime.contestants(workload, threads)]
-        rows.append(Row(name, threads, race(contestants, arguments.rounds, arguments.seconds)))
-    return rows
+        model.races[threads] = race(contestants, arguments.rounds, arguments.seconds)
+        print(f"{workload.name}: with --threads {threads}, the int8 lead is {model.speedup(threads, 'int8'):.2f}")
+    if "loading" in arguments.tables:
+        model.loading = loading.loading_costs(workload, model.races[arguments.threads[0]])
+    if "batch" in arguments.tables and workload.name in batching.BATCHED_MODELS:
+        model.ms_per_sample = batching.milliseconds_per_sample(workload, arguments.rounds, arguments.seconds)
+    return model
 
 
 def processor_name() -> str:
@@ -76,51 +40,42 @@ def processor_name() -> str:
     return platform.machine()
 
 
-def speedups(latency_ms: dict[Entry, float]) -> list[float]:
-    """Our int8 against ONNX Runtime's float, our int8 against the fastest peer, our float against the peers' float."""
-    ours_float = latency_ms[Entry(edgewise_engines.NAME, "float")]
-    ours_int8 = latency_ms[Entry(edgewise_engines.NAME, "int8")]
-    peers = {entry: latency for entry, latency in latency_ms.items() if entry.runtime != edgewise_engines.NAME}
-    fastest_float = min(latency for entry, latency in peers.items() if entry.precision == "float")
-    return [
-        peers[Entry(onnx_runtime.NAME, "float")] / ours_int8,
-        min(peers.values()) / ours_int8,
-        fastest_float / ours_float,
-    ]
+def print_report(models: list[report.Measurements], arguments: argparse.Namespace) -> None:
+    for threads in arguments.threads:
+        report.print_speed(models, threads)
+    for threads in arguments.threads:
+        if threads > 1 and 1 in arguments.threads:
+            report.print_thread_gain(models, threads)
+    if "loading" in arguments.tables:
+        report.print_loading(models)
+        print(f"The stripped runtime has {loading.stripped_runtime_bytes() / 1e6:.2f} MB.\n")
+    if "batch" in arguments.tables:
+        report.print_batching(models)
 
-
-def print_cells(cells: Sequence[str]) -> None:
-    print(f"| {' | '.join(cells)} |")
-
-
-def print_report(rows: Sequence[Row], rounds: int) -> None:
-    titles = ["Case", "Threads"]
-    titles += [f"{entry.runtime} {entry.precision}" for entry in ENTRIES]
-    titles += ["int8 vs ONNX Runtime float", "int8 vs fastest peer", "float vs fastest float peer"]
-    print_cells(titles)
-    print("|---|" + "---:|" * (len(titles) - 1))
-    for row in sorted(rows, key=lambda row: row.threads):
-        latencies = [f"{row.latency_ms[entry]:.2f}" for entry in ENTRIES]
-        ratios = [f"{speedup:.2f}x" for speedup in speedups(row.latency_ms)]
-        print_cells([f"`{row.case}`", str(row.threads), *latencies, *ratios])
-
+    engine = report.our_engine(models[0])
+    hardware = f"{processor_name()}, {edgewise_json('bench', engine, '--seconds', 0.01)['isa']}"
     versions = ", ".join(f"{runtime.NAME} {runtime.version()}" for runtime in RUNTIMES)
-    print(f"\nMilliseconds at batch 1: the median of {rounds} interleaved rounds. Above 1x, Edgewise is faster.")
-    print(f"{processor_name()}; {versions}.")
+    print(f"{hardware}; {versions}; the median of {arguments.rounds} interleaved rounds.")
+    if arguments.chart:
+        report.draw_chart(models, hardware, arguments.chart)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.compare_peers", description=__doc__)
-    parser.add_argument("--cases", nargs="+", choices=CASE_NAMES, default=CASE_NAMES, metavar="NAME")
+    parser.add_argument("--models", nargs="+", choices=NAMES, default=NAMES, metavar="NAME")
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES, help="speed is always measured")
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=0.5, help="per contestant and round")
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=0.15, help="per contestant and round")
+    parser.add_argument("--chart", type=Path, help="an .svg or .png file to draw")
     arguments = parser.parse_args()
 
-    # Only the table goes to standard output; NNCF draws its progress bars there.
+    # Only the tables go to standard output; NNCF draws its progress bars there.
     with contextlib.redirect_stdout(sys.stderr):
-        rows = [row for name in arguments.cases for row in measure_case(name, arguments)]
-    print_report(rows, arguments.rounds)
+        models = [measure_model(workload, arguments) for workload in workloads(arguments.models)]
+    if not models:
+        sys.exit("None of these models can be had.")
+    print_report(models, arguments)
 
 
 if __name__ == "__main__":

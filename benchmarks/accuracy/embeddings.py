@@ -37,12 +37,12 @@ def word_pieces(word: str, vocabulary: dict[str, int]) -> list[int]:
     return tokens
 
 
-def encode(sentence: str, vocabulary: dict[str, int]) -> Sample:
+def encode(sentence: str, vocabulary: dict[str, int], length: int = TOKENS) -> Sample:
     pieces = [token for word in re.findall(r"\w+|\S", sentence.lower()) for token in word_pieces(word, vocabulary)]
-    tokens = [vocabulary["[CLS]"], *pieces[: TOKENS - 2], vocabulary["[SEP]"]]
-    ids = np.full((1, TOKENS), vocabulary["[PAD]"], np.int64)
+    tokens = [vocabulary["[CLS]"], *pieces[: length - 2], vocabulary["[SEP]"]]
+    ids = np.full((1, length), vocabulary["[PAD]"], np.int64)
     ids[0, : len(tokens)] = tokens
-    mask = (np.arange(TOKENS) < len(tokens)).astype(np.int64)[None]
+    mask = (np.arange(length) < len(tokens)).astype(np.int64)[None]
     return {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
 
 
@@ -52,8 +52,12 @@ def embeddings(outputs: Outputs, masks: Array) -> Array:
     return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True))
 
 
+def load_vocabulary() -> dict[str, int]:
+    return dict(json.loads(Path(hf_hub_download(MINILM, "tokenizer.json")).read_bytes())["model"]["vocab"])
+
+
 def print_cosines(_corpus: Path) -> None:
-    vocabulary = json.loads(Path(hf_hub_download(MINILM, "tokenizer.json")).read_bytes())["model"]["vocab"]
+    vocabulary = load_vocabulary()
     samples = [encode(text, vocabulary) for text in sentences()[: CALIBRATION_SENTENCES + EVALUATION_SENTENCES]]
     calibration, held_out = samples[:CALIBRATION_SENTENCES], samples[CALIBRATION_SENTENCES:]
     masks = np.concatenate([sample["attention_mask"] for sample in held_out])

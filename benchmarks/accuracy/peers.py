@@ -18,7 +18,8 @@ from onnxruntime import quantization
 
 import onnx
 from benchmarks.accuracy.trial import Outputs, Sample, Trial, worst_sqnr_db
-from benchmarks.peers.onnx_runtime import LOG_ERRORS_ONLY, SampleReader, fold_constants
+from benchmarks.peers.models import in_float32, modernized
+from benchmarks.peers.onnx_runtime import LOG_ERRORS_ONLY, fold_constants, quantize_by_channel
 from benchmarks.program import ROOT
 
 CACHE = ROOT / "build" / "accuracy" / f"onnxruntime-{onnxruntime.__version__}-nncf-{nncf.__version__}"
@@ -35,11 +36,6 @@ NNCF_SETTINGS = {
 # The best setting is chosen on this many of the evaluation samples, which flatters the peers a little.
 CHOOSING_SAMPLES = 64
 BATCH = 16
-PER_CHANNEL_OPSET = 13
-
-
-def in_float32(sample: Sample) -> Sample:
-    return {name: array.astype(np.float32) if array.dtype == np.float16 else array for name, array in sample.items()}
 
 
 def prepared_model(trial: Trial) -> Path:
@@ -47,23 +43,7 @@ def prepared_model(trial: Trial) -> Path:
     path = trial.scratch / "prepared.onnx"
     if path.exists():
         return path
-    model = onnx.load(trial.model)
-    for tensor in model.graph.initializer:
-        if tensor.data_type == onnx.TensorProto.FLOAT16:
-            tensor.CopyFrom(
-                onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(tensor).astype(np.float32), tensor.name)
-            )
-    weights = {tensor.name for tensor in model.graph.initializer}
-    inputs = [port for port in model.graph.input if port.name not in weights]
-    del model.graph.input[:], model.graph.value_info[:]
-    model.graph.input.extend(inputs)
-    model.ir_version = max(model.ir_version, 7)
-    for port in (*model.graph.input, *model.graph.output):
-        if port.type.tensor_type.elem_type == onnx.TensorProto.FLOAT16:
-            port.type.tensor_type.elem_type = onnx.TensorProto.FLOAT
-    if next(opset.version for opset in model.opset_import if opset.domain in ("", "ai.onnx")) < PER_CHANNEL_OPSET:
-        model = onnx.version_converter.convert_version(model, PER_CHANNEL_OPSET)
-    onnx.save(model, trial.scratch / "widened.onnx")
+    onnx.save(modernized(onnx.load(trial.model)), trial.scratch / "widened.onnx")
     fold_constants(trial.scratch / "widened.onnx", path)
     return path
 
@@ -98,24 +78,13 @@ def float_outputs(trial: Trial) -> Outputs:
 
 
 def quantize_with_onnx_runtime(trial: Trial, calibrator: str, operators: list[str] | None, path: Path) -> None:
-    logging.getLogger().setLevel(logging.ERROR)
-
-    def quantize(per_channel: bool) -> None:
-        quantization.quantize_static(
-            prepared_model(trial),
-            path,
-            SampleReader(list(map(in_float32, trial.calibration))),
-            op_types_to_quantize=operators,
-            per_channel=per_channel,
-            activation_type=quantization.QuantType.QUInt8,
-            weight_type=quantization.QuantType.QInt8,
-            calibrate_method=quantization.CalibrationMethod[calibrator],
-        )
-
-    try:
-        quantize(per_channel=True)
-    except ValueError:
-        quantize(per_channel=False)
+    quantize_by_channel(
+        prepared_model(trial),
+        path,
+        list(map(in_float32, trial.calibration)),
+        op_types_to_quantize=operators,
+        calibrate_method=quantization.CalibrationMethod[calibrator],
+    )
 
 
 def quantize_with_nncf(trial: Trial, setting: str, path: Path) -> None:

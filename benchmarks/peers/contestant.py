@@ -3,10 +3,11 @@
 import statistics
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 MINIMUM_RUNS = 3
-IDLE_WINDOW_SECONDS = 0.05
+IDLE_WINDOW_SECONDS = 0.02
 IDLE_CPU_SHARE = 0.1
 IDLE_TIMEOUT_SECONDS = 10
 
@@ -20,6 +21,7 @@ class Entry(NamedTuple):
 
 class Contestant(NamedTuple):
     entry: Entry
+    file: Path  # that it loads
     median_latency_ms: Callable[[float], float]  # runs for about the given number of seconds
 
 
@@ -34,7 +36,7 @@ def wait_until_idle() -> None:
     raise RuntimeError("a peer's threads are still busy long after its run, and would slow the other contestants")
 
 
-def in_process_contestant(entry: Entry, infer: Callable[[], object]) -> Contestant:
+def in_process_contestant(entry: Entry, file: Path, infer: Callable[[], object]) -> Contestant:
     def median_latency_ms(seconds: float) -> float:
         infer()  # wakes the threads and warms the caches
         latencies: list[float] = []
@@ -45,4 +47,4 @@ def in_process_contestant(entry: Entry, infer: Callable[[], object]) -> Contesta
             latencies.append(time.perf_counter() - start)
         return 1000 * statistics.median(latencies)
 
-    return Contestant(entry, median_latency_ms)
+    return Contestant(entry, file, median_latency_ms)

@@ -1,78 +1,56 @@
-"""A case as the contestants get it: at batch 1, with a folder in which they keep what they prepare."""
+"""A model as the contestants get it: at batch 1, with a folder in which they keep what they prepare."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 import onnx
-from benchmarks.cases.arrays import Array
-from benchmarks.cases.cache import cached_case
-from benchmarks.cases.writer import portable_model
+from benchmarks.accuracy.trial import save_samples
+from benchmarks.peers.models import Sample, in_float32, modernized, pin_shapes, remove_quantization
 from benchmarks.program import ROOT
 
 CACHE = ROOT / "build" / "bench"
 
-# The first opset whose Q/DQ operators take a scale per channel.
-PER_CHANNEL_OPSET = 13
-
-
-def pin_batch(model: onnx.ModelProto) -> None:
-    """The peers are faster on static shapes."""
-    for value in [*model.graph.input, *model.graph.output]:
-        value.type.tensor_type.shape.dim[0].dim_value = 1
-
-
-def freeze_initializers(model: onnx.ModelProto) -> None:
-    """Old exporters list weights as inputs too, which keeps ONNX Runtime from treating them as constants."""
-    initializers = {tensor.name for tensor in model.graph.initializer}
-    inputs = [value for value in model.graph.input if value.name not in initializers]
-    del model.graph.input[:]
-    model.graph.input.extend(inputs)
-    model.ir_version = max(model.ir_version, 7)
-
-
-def remove_quantization(model: onnx.ModelProto) -> bool:
-    """Removes the Q/DQ pairs around activations, and says whether there were any."""
-    source_of: dict[str, str] = {}
-    kept = []
-    for node in model.graph.node:
-        node.input[:] = [source_of.get(name, name) for name in node.input]
-        if node.op_type in ("QuantizeLinear", "DequantizeLinear"):
-            source_of[node.output[0]] = node.input[0]
-        else:
-            kept.append(node)
-    used = {name for node in kept for name in node.input}
-    initializers = [tensor for tensor in model.graph.initializer if tensor.name in used]
-    del model.graph.node[:]
-    del model.graph.initializer[:]
-    model.graph.node.extend(kept)
-    model.graph.initializer.extend(initializers)
-    return bool(source_of)
+# Ranges do not change the peers' speed, and their quantizers are slow.
+PEER_CALIBRATION_SAMPLES = 2
 
 
 class Workload:
-    def __init__(self, name: str) -> None:
+    """The last sample is timed, and the others calibrate. `twin` stands in for a model that the peers cannot load."""
+
+    def __init__(self, name: str, model: Path, samples: Sequence[Sample], twin: Path | None = None) -> None:
         self.name = name
-        self.case = cached_case(name)
-        self.folder = CACHE / self.case.name
+        self.model = model
+        self.inputs = samples[-1]
+        self.peer_inputs = in_float32(self.inputs)
+        self.peer_calibration = [in_float32(sample) for sample in samples[:PEER_CALIBRATION_SAMPLES]]
+
+        self.folder = CACHE / f"{name}-{model.stat().st_mtime_ns}"
+        self.input_file = self.folder / "input.npz"
+        self.peer_input_file = self.folder / "peer-input.npz"
+        self.calibration_folder = self.folder / "calibration"
         # Opset 13 or later, static shapes and no Q/DQ: what the peers' quantizers start from.
         self.float_model = self.folder / "float.onnx"
-        # The same with the case's own Q/DQ. Exists only where the case has any.
+        # The same with the model's own Q/DQ. Exists only where it has any.
         self.qdq_model = self.folder / "qdq.onnx"
-        self.inputs: dict[str, Array] = dict(np.load(self.case / "input.npz"))
         if not self.float_model.exists():
-            self._prepare()
+            self._prepare(twin or model, samples[:-1])
 
-    def _prepare(self) -> None:
+        operators = {node.op_type for node in onnx.load(self.float_model).graph.node}
+        # The peers have recipes of their own for these.
+        self.is_transformer = "MatMul" in operators and bool({"LayerNormalization", "Sqrt"} & operators)
+
+    def _prepare(self, source: Path, calibration: Sequence[Sample]) -> None:
         for outdated in CACHE.glob(f"{self.name}-*"):
             shutil.rmtree(outdated)
         self.folder.mkdir(parents=True)
-        model = onnx.load(portable_model(self.case))
-        if model.opset_import[0].version < PER_CHANNEL_OPSET:
-            model = onnx.version_converter.convert_version(model, PER_CHANNEL_OPSET)
-        freeze_initializers(model)
-        pin_batch(model)
+        np.savez(self.input_file, allow_pickle=False, **self.inputs)
+        np.savez(self.peer_input_file, allow_pickle=False, **self.peer_inputs)
+        save_samples(iter(calibration), self.calibration_folder)
+        model = modernized(onnx.load(source))
+        pin_shapes(model, self.inputs)
         with_quantization = model.SerializeToString()
         if remove_quantization(model):
             self.qdq_model.write_bytes(with_quantization)
@@ -82,8 +60,3 @@ class Workload:
 
     def peer_float_models(self) -> list[Path]:
         return [path for path in (self.float_model, self.qdq_model) if path.exists()]
-
-    def calibration_samples(self) -> list[dict[str, Array]]:
-        arrays = dict(np.load(self.case / "calib.npz"))
-        count = len(next(iter(arrays.values())))
-        return [{name: array[index : index + 1] for name, array in arrays.items()} for index in range(count)]
