@@ -9,7 +9,8 @@ endfunction()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   edgewise_instruction_set(avx2 -mavx2 -mfma -mf16c)
   edgewise_instruction_set(avxvnni -mavx2 -mavxvnni)
-  edgewise_instruction_set(avx512 -mavx512f -mavx512vnni)
+  edgewise_instruction_set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma -DEDGEWISE_512_BIT_VECTORS
+                           -Wno-uninitialized)  # GCC 12 reports it within its own intrinsics
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   edgewise_instruction_set(dotprod -march=armv8.2-a+dotprod)
   edgewise_instruction_set(i8mm -march=armv8.2-a+i8mm)

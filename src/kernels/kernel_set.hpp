@@ -13,9 +13,12 @@
 
 namespace edgewise::kernels {
 
-/// Layouts and spare room are made for vectors of this size, or of a part of it.
+/// Every instruction set takes rows of so many elements on vectors. Pairs of pixels are laid out for this size.
 inline constexpr int64_t kLanes = 8;
 inline constexpr int64_t kVectorBytes = 32;
+
+/// Spare room is made for this size.
+inline constexpr int64_t kWidestVectorBytes = 64;
 
 enum class Element : uint8_t { kFloat, kInt32, kUint8, kInt8 };
 
@@ -79,13 +82,16 @@ struct DotJob {
 /// A depthwise convolution is computed for a multiple of this many pixels.
 inline constexpr int64_t kDepthwisePixels = 4;
 
-/// Part of one output row of a depthwise convolution, on floats, or on pairs of pixels as a PairingJob writes them,
-/// whose sums are int32. It reads and writes whole vectors and whole groups of pixels.
+/// On bytes, so many runs share a lane and are multiplied at once.
+inline constexpr int64_t kStackedRuns = 3;
+
+/// Part of one output row of a depthwise convolution: on floats, on pairs of pixels as a PairingJob writes them, or on
+/// uint8 codes. Integer sums are int32. It reads and writes whole vectors and whole groups of pixels.
 struct DepthwiseJob {
   const std::byte* const* runs;  // where each run of taps starts, for the first pixel
-  int64_t run_count;
-  int64_t taps_per_run;  // on neighbouring pixels; see has_depthwise_runs. For 1, every pixel starts a pair
-  int64_t stride;        // in pixels
+  int64_t run_count;             // on bytes, a multiple of kStackedRuns
+  int64_t taps_per_run;          // on neighbouring pixels; see has_depthwise_runs. For 1, every pixel starts a pair
+  int64_t stride;                // in pixels
   int64_t pixels;
   int64_t channels;
   const std::byte* weights;  // see pack_depthwise
@@ -132,6 +138,14 @@ struct WinogradInputJob {
   int64_t point_stride;  // in bytes
 };
 
+/// Transforms 3x3 filters of int8 into one row of their points, which are int16.
+struct WinogradWeightsJob {
+  const std::byte* taps;  // [tap][filter]
+  int64_t filters;        // a multiple of 32
+  int64_t row;
+  std::byte* points;  // [point][filter]
+};
+
 /// Transforms the sums of some neighbouring patches into four rows of pixels. Both have room for one more vector.
 struct WinogradOutputJob {
   const std::byte* points;  // each is int32 [patch][column]
@@ -169,8 +183,8 @@ struct FinishJob {
 /// where every number is known to stay finite and to fit int32, so that only the codes need bounds.
 struct CodeBounds {
   const float* multipliers;  // for each column: its factor times the output's multiplier
-  const uint8_t* lowest;     // for each column and a spare vector, as unsigned codes. They stand for a clamp too
-  const uint8_t* highest;
+  const uint8_t* lowest;     // for each column and a spare vector, as unsigned codes. They stand for a clamp
+  const uint8_t* highest;    // both are null where saturating is enough
 };
 
 constexpr bool can_requantize(Activation::Kind kind) {
@@ -222,13 +236,20 @@ struct ArithmeticJob {
   float* output;
 };
 
+/// Rows that lie back to back, and where their results do.
+struct RowsJob {
+  const float* input;
+  int64_t rows;
+  int64_t columns;
+  float* output;
+};
+
 struct KernelSet {
   std::string_view name;
 
   ByteProducts byte_products;
 
   /// Roughly how many products a cycle gives, for choosing between ways to convolve.
-  int floats_per_cycle;
   int shorts_per_cycle;
   int bytes_per_cycle;
 
@@ -237,8 +258,10 @@ struct KernelSet {
   void (*dot_bytes)(const DotJob& job);  // null for ByteProducts::kNone
   void (*depthwise_floats)(const DepthwiseJob& job);
   void (*depthwise_pairs)(const DepthwiseJob& job);
+  void (*depthwise_bytes)(const DepthwiseJob& job);  // null where pairs are as fast
   void (*pair_pixels)(const PairingJob& job);
   void (*winograd_input)(const WinogradInputJob& job);
+  void (*winograd_weights)(const WinogradWeightsJob& job);
   void (*winograd_output)(const WinogradOutputJob& job);
   void (*finish)(const FinishJob& job);
   void (*requantize)(const FinishJob& job, const CodeBounds& bounds);  // for rows of at least kLanes
@@ -264,11 +287,10 @@ struct KernelSet {
   void (*arithmetic)(const ArithmeticJob& job);
   float (*sum)(const float* row, int64_t count);
   float (*maximum)(const float* row, int64_t count);
-  void (*softmax)(const float* row, int64_t count, float* output);
+  void (*softmax)(const RowsJob& job);
 
   /// `bias` may be null.
-  void (*layer_norm)(const float* row, int64_t count, const float* scale, const float* bias, float epsilon,
-                     float* output);
+  void (*layer_norm)(const RowsJob& job, const float* scale, const float* bias, float epsilon);
 };
 
 /// The names of the sets that this processor runs, the fastest first. "portable" is always among them.

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <type_traits>
 
 #include "base/arithmetic.hpp"
+#include "kernels/byte_steps.hpp"
 
 namespace edgewise::kernels {
 namespace {
@@ -15,21 +16,6 @@ namespace {
 /// A number for each column of a panel.
 template <class Number>
 using Across = std::array<Number, kPanelWidth>;
-
-/// The columns of one panel.
-struct PanelColumns {
-  int64_t first;
-  int64_t count;
-};
-
-template <class Visit>
-void for_each_panel(const PanelLayout& layout, const Visit& visit) {
-  for (int64_t group = 0; group < layout.groups; ++group) {
-    for (int64_t column = 0; column < layout.columns; column += kPanelWidth) {
-      visit(PanelColumns{group * layout.columns + column, std::min(kPanelWidth, layout.columns - column)});
-    }
-  }
-}
 
 template <class Stored, class Number>
 void read_across(const WeightView& weights, PanelColumns columns, int64_t offset, Number* __restrict numbers) {
@@ -59,72 +45,84 @@ Across<int16_t> integers_across(const WeightView& weights, PanelColumns columns,
   return numbers;
 }
 
-/// The inputs of a run in the kernels' order, filled up with zeros to whole steps of bytes.
-void read_run(const WeightView& weights, const PanelLayout& layout, PanelColumns columns, int64_t run,
-              std::vector<Across<int16_t>>& items) {
-  items.clear();
-  for (int64_t tap = run * layout.taps_per_run; tap < (run + 1) * layout.taps_per_run; ++tap) {
-    for (int64_t channel = 0; channel < layout.channels; ++channel) {
-      items.push_back(integers_across(weights, columns, channel, tap));
-    }
-  }
-  items.resize(round_up(std::ssize(items), layout.pairs_steps ? 2 * kStepBytes : kStepBytes));
-}
-
-template <class Item, int kItems>
-std::byte* write_step(const Across<int16_t>* items, std::byte* packed) {
-  std::array<Item, kPanelWidth * kItems> step;
+std::byte* write_pairs(const std::array<Across<int16_t>, 2>& items, std::byte* packed) {
+  ByPair<int16_t> step;
   for (int64_t column = 0; column < kPanelWidth; ++column) {
-    for (int item = 0; item < kItems; ++item) {
-      step[column * kItems + item] = static_cast<Item>(items[item][column]);
-    }
+    step[2 * column] = items[0][column];
+    step[2 * column + 1] = items[1][column];
   }
   std::memcpy(packed, step.data(), sizeof step);
   return packed + sizeof step;
 }
 
 /// The lanes of a block start so far above the lowest int16 that their negative weights can just take them there.
-std::byte* write_lane_starts(std::span<const Across<int16_t>> block, Across<uint32_t>& sum_starts, std::byte* packed) {
-  std::array<Across<int16_t>, 2> negative = {};
-  for (size_t item = 0; item < block.size(); ++item) {
-    for (int64_t column = 0; column < kPanelWidth; ++column) {
-      negative[item / 2 % 2][column] =
-          static_cast<int16_t>(negative[item / 2 % 2][column] - std::min<int16_t>(block[item][column], 0));
+ByPair<int16_t> lane_starts(std::span<const ByteStep> block) {
+  ByPair<int16_t> negative = {};
+  for (const ByteStep& step : block) {
+    for (size_t i = 0; i < kPairsPerStep; ++i) {
+      negative[i] = static_cast<int16_t>(negative[i] - std::min<int16_t>(first_of(step[i]), 0) -
+                                         std::min<int16_t>(second_of(step[i]), 0));
     }
   }
-  for (Across<int16_t>& lane : negative) {
-    for (int64_t column = 0; column < kPanelWidth; ++column) {
-      lane[column] = static_cast<int16_t>(255 * lane[column] + INT16_MIN);
-      sum_starts[column] -= static_cast<uint32_t>(lane[column]);
-    }
+  for (int16_t& lane : negative) {
+    lane = static_cast<int16_t>(255 * lane + INT16_MIN);
   }
-  return write_step<int16_t, 2>(negative.data(), packed);
+  return negative;
 }
 
-void pack_bytes(const WeightView& weights, const PanelLayout& layout, PanelColumns columns, int32_t input_zero_point,
+/// Of so few steps that int16 holds them.
+ByPair<int16_t> sums_of(std::span<const ByteStep> block) {
+  ByPair<int16_t> sums = {};
+  for (const ByteStep& step : block) {
+    for (size_t i = 0; i < kPairsPerStep; ++i) {
+      sums[i] = static_cast<int16_t>(sums[i] + first_of(step[i]) + second_of(step[i]));
+    }
+  }
+  return sums;
+}
+
+void add_to(ByPair<int32_t>& totals, const ByPair<int16_t>& numbers) {
+  for (size_t i = 0; i < kPairsPerStep; ++i) {
+    totals[i] += numbers[i];
+  }
+}
+
+/// Two steps at a time, column by column.
+void write_paired_steps(std::span<const ByteStep> steps, std::byte* packed) {
+  for (size_t step = 0; step < steps.size(); ++step) {
+    std::byte* first = packed + step / 2 * 2 * kPanelStepBytes + step % 2 * kStepBytes;
+    for (int64_t column = 0; column < kPanelWidth; ++column) {
+      std::memcpy(first + 2 * column * kStepBytes, &steps[step][2 * column], kStepBytes);
+    }
+  }
+}
+
+void pack_bytes(ByteStepReader& reader, const PanelLayout& layout, PanelColumns columns, int32_t input_zero_point,
                 std::byte* panel) {
-  std::vector<Across<int16_t>> items;
-  Across<uint32_t> starts = {};
+  constexpr size_t kStepsWithinInt16 = 64;
+  const size_t block_steps = layout.lane_steps != 0 ? layout.lane_steps : kStepsWithinInt16;
+  ByPair<int32_t> weight_sums = {};
+  ByPair<int32_t> start_sums = {};
   std::byte* packed = panel + kPanelStepBytes;
-  const size_t block_items = layout.lane_steps * kStepBytes;
   for (int64_t run = 0; run < layout.runs; ++run) {
-    read_run(weights, layout, columns, run, items);
-    for (size_t item = 0; item < items.size(); item += kStepBytes) {
-      if (block_items != 0 && item % block_items == 0) {
-        packed = write_lane_starts(std::span(items).subspan(item, std::min(block_items, items.size() - item)), starts,
-                                   packed);
+    const std::span<const ByteStep> steps = reader.read(columns, run);
+    for (size_t first = 0; first < steps.size(); first += block_steps) {
+      const std::span<const ByteStep> block = steps.subspan(first, std::min(block_steps, steps.size() - first));
+      add_to(weight_sums, sums_of(block));
+      if (layout.lane_steps != 0) {
+        const ByPair<int16_t> starts = lane_starts(block);
+        add_to(start_sums, starts);
+        std::memcpy(packed, starts.data(), kPanelStepBytes);
+        packed += kPanelStepBytes;
       }
-      if (!layout.pairs_steps) {
-        packed = write_step<int8_t, kStepBytes>(&items[item], packed);
-      } else if (item % (2 * kStepBytes) == 0) {
-        packed = write_step<int8_t, 2 * kStepBytes>(&items[item], packed);
-      }
+      if (layout.pairs_steps) write_paired_steps(block, packed);
+      if (!layout.pairs_steps) std::memcpy(packed, block.data(), block.size_bytes());
+      packed += block.size_bytes();
     }
-    for (const Across<int16_t>& item : items) {
-      for (int64_t column = 0; column < kPanelWidth; ++column) {
-        starts[column] -= static_cast<uint32_t>(input_zero_point * item[column]);
-      }
-    }
+  }
+  Across<uint32_t> starts = {};
+  for (size_t i = 0; i < kPairsPerStep; ++i) {
+    starts[i / 2] -= static_cast<uint32_t>(int64_t{input_zero_point} * weight_sums[i] + start_sums[i]);
   }
   std::memcpy(panel, starts.data(), kPanelStepBytes);
 }
@@ -137,11 +135,11 @@ void pack_shorts(const WeightView& weights, const PanelLayout& layout, PanelColu
     for (int64_t tap = run * layout.taps_per_run; tap < (run + 1) * layout.taps_per_run; ++tap) {
       for (int64_t channel = 0; channel < layout.channels; ++channel) {
         pair[item % 2] = integers_across(weights, columns, channel, tap);
-        if (++item % 2 == 0) packed = write_step<int16_t, 2>(pair.data(), packed);
+        if (++item % 2 == 0) packed = write_pairs(pair, packed);
       }
     }
     pair[1] = {};
-    if (item % 2 == 1) packed = write_step<int16_t, 2>(pair.data(), packed);
+    if (item % 2 == 1) packed = write_pairs(pair, packed);
   }
 }
 
@@ -154,166 +152,80 @@ void pack_floats(const WeightView& weights, const PanelLayout& layout, PanelColu
   }
 }
 
-/// The extremes that decide a panel's facts, column by column.
-class Examination {
- public:
-  void add_run(std::span<const Across<int16_t>> items) {
-    std::array<std::array<Across<int16_t>, 2>, kLengths> lanes = {};
-    for (size_t item = 0; item < items.size(); item += 2) {
-      for (int length = 0; length < kLengths; ++length) {
-        if (item % (kStepBytes << length) == 0) lanes[length] = {};
-      }
-      for (int64_t column = 0; column < kPanelWidth; ++column) {
-        const int16_t a = items[item][column];
-        const int16_t b = items[item + 1][column];
-        lowest_[column] = std::min({lowest_[column], a, b});
-        highest_[column] = std::max({highest_[column], a, b});
-        pair_[column] = std::max(pair_[column], static_cast<int16_t>(std::abs(a + b)));
-        signed_sum_[column] += a + b;
-        absolute_sum_[column] += std::abs(a) + std::abs(b);
-        for (int length = 0; length < kLengths; ++length) {
-          int16_t& lane = lanes[length][item / 2 % 2][column];
-          lane = static_cast<int16_t>(lane + std::abs(a) + std::abs(b));
-          lane_[length][column] = std::max(lane_[length][column], lane);
-        }
-      }
+/// One tap of a group of channels, into the weights of its run.
+void pack_integer_tap(const Across<int16_t>& integers, const DepthwiseLayout& layout, int64_t tap, std::byte* run) {
+  const int64_t place = tap % layout.taps_per_run;
+  if (layout.product == Product::kBytes) {
+    std::byte* first = run + place * kPanelStepBytes + tap / layout.taps_per_run % kStackedRuns;
+    for (int64_t lane = 0; lane < kPanelWidth; ++lane) {
+      first[lane * kStepBytes] = static_cast<std::byte>(integers[lane]);
     }
+    return;
   }
-
-  void narrow(WeightFacts& facts) const {
-    // vpmaddubsw saturates a pair, and a lane's results must span less than 2^16.
-    constexpr int kLargestPair = 128;
-    constexpr int kLargestLane = 257;
-    facts.fit_bytes =
-        facts.fit_bytes && std::ranges::min(lowest_) >= INT8_MIN && std::ranges::max(highest_) <= INT8_MAX;
-    int64_t steps = 0;
-    for (int length = 0; length < kLengths && std::ranges::max(lane_[length]) <= kLargestLane; ++length) {
-      steps = int64_t{1} << length;
-    }
-    facts.lane_steps =
-        facts.fit_bytes && std::ranges::max(pair_) <= kLargestPair ? std::min(facts.lane_steps, steps) : 0;
-    for (int64_t column = 0; column < kPanelWidth; ++column) {
-      const int64_t of_one_sign = (int64_t{absolute_sum_[column]} + std::abs(signed_sum_[column])) / 2;
-      facts.largest_sum = std::max(facts.largest_sum, 255 * of_one_sign);
-    }
-  }
-
-  static constexpr int kLengths = 4;  // of 1, 2, 4 and 8 steps
-  static_assert(1 << (kLengths - 1) == kMostLaneSteps);
-
- private:
-  Across<int16_t> lowest_ = {};
-  Across<int16_t> highest_ = {};
-  Across<int16_t> pair_ = {};
-  std::array<Across<int16_t>, kLengths> lane_ = {};
-  Across<int32_t> signed_sum_ = {};
-  Across<int32_t> absolute_sum_ = {};
-};
-
-/// 24 times Winograd's G on one axis, but 12 times for the last point.
-std::array<Across<int16_t>, kWinogradSide> transform_taps(const Across<int16_t>& a, const Across<int16_t>& b,
-                                                          const Across<int16_t>& c) {
-  std::array<Across<int16_t>, kWinogradSide> points;
-  for (int64_t i = 0; i < kPanelWidth; ++i) {
-    points[0][i] = static_cast<int16_t>(6 * a[i]);
-    points[1][i] = static_cast<int16_t>(-4 * (a[i] + b[i] + c[i]));
-    points[2][i] = static_cast<int16_t>(-4 * (a[i] - b[i] + c[i]));
-    points[3][i] = static_cast<int16_t>(a[i] + 2 * b[i] + 4 * c[i]);
-    points[4][i] = static_cast<int16_t>(a[i] - 2 * b[i] + 4 * c[i]);
-    points[5][i] = static_cast<int16_t>(12 * c[i]);
-  }
-  return points;
-}
-
-/// For each point, the weights of two neighbouring channels.
-using PointPairs = std::array<std::array<Across<int16_t>, 2>, kWinogradPoints>;
-
-void transform_filters(const WeightView& weights, PanelColumns columns, int64_t channel, PointPairs& pairs) {
-  const auto row = [&](int64_t y) {
-    const auto tap = [&](int64_t x) { return integers_across(weights, columns, channel, 3 * y + x); };
-    return transform_taps(tap(0), tap(1), tap(2));
-  };
-  const std::array rows = {row(0), row(1), row(2)};
-  for (int x = 0; x < kWinogradSide; ++x) {
-    const auto points = transform_taps(rows[0][x], rows[1][x], rows[2][x]);
-    for (int y = 0; y < kWinogradSide; ++y) {
-      pairs[kWinogradSide * y + x][channel % 2] = points[y];
+  const int64_t pairs = (layout.taps_per_run + 1) / 2;
+  for (int64_t shift = 0; shift * pairs < layout.weights_per_run(); ++shift) {
+    auto* pair = reinterpret_cast<int16_t*>(run + (shift * pairs + (place + shift) / 2) * kVectorBytes);
+    for (int64_t lane = 0; lane < kLanes; ++lane) {
+      pair[2 * lane + (place + shift) % 2] = integers[lane];
     }
   }
 }
 
 }  // namespace
 
-WeightFacts examine(const WeightView& weights, const PanelLayout& layout) {
-  WeightFacts facts{.lane_steps = kMostLaneSteps};
-  std::vector<Across<int16_t>> items;
-  for_each_panel(layout, [&](PanelColumns columns) {
-    Examination examination;
-    for (int64_t run = 0; run < layout.runs; ++run) {
-      read_run(weights, layout, columns, run, items);
-      examination.add_run(items);
-    }
-    examination.narrow(facts);
-  });
-  return facts;
-}
-
 void pack_panels(const WeightView& weights, const PanelLayout& layout, std::byte* packed, int32_t input_zero_point) {
+  std::optional<ByteStepReader> bytes;
+  if (layout.product == Product::kBytes) bytes.emplace(weights, layout);
   for_each_panel(layout, [&](PanelColumns columns) {
     if (layout.product == Product::kFloats) pack_floats(weights, layout, columns, packed);
     if (layout.product == Product::kShorts) pack_shorts(weights, layout, columns, packed);
-    if (layout.product == Product::kBytes) pack_bytes(weights, layout, columns, input_zero_point, packed);
+    if (bytes) pack_bytes(*bytes, layout, columns, input_zero_point, packed);
     packed += layout.panel_bytes();
   });
 }
 
 void pack_depthwise(const WeightView& weights, const DepthwiseLayout& layout, int32_t input_zero_point,
                     std::byte* packed) {
-  const int64_t pairs = (layout.taps_per_run + 1) / 2;
-  for (int64_t channel = 0; channel < layout.channels; channel += kLanes) {
-    const PanelColumns columns{channel, std::min(kLanes, layout.channels - channel)};
-    std::array<uint32_t, kLanes> starts = {};
-    std::byte* run = packed + kVectorBytes;
+  const int64_t vector_bytes = layout.lanes() * kStepBytes;
+  for (int64_t channel = 0; channel < layout.channels; channel += layout.lanes(), packed += layout.group_bytes()) {
+    const PanelColumns columns{channel, std::min(layout.lanes(), layout.channels - channel)};
+    Across<uint32_t> starts = {};
     for (int64_t tap = 0; tap < layout.runs * layout.taps_per_run; ++tap) {
-      const int64_t place = tap % layout.taps_per_run;
-      if (layout.is_paired) {
-        const Across<int16_t> integers = integers_across(weights, columns, 0, tap);
-        for (int64_t lane = 0; lane < kLanes; ++lane) {
-          starts[lane] -= static_cast<uint32_t>(input_zero_point * integers[lane]);
-        }
-        for (int64_t shift = 0; shift * pairs < layout.weights_per_run(); ++shift) {
-          auto* pair = reinterpret_cast<int16_t*>(run + (shift * pairs + (place + shift) / 2) * kVectorBytes);
-          for (int64_t lane = 0; lane < kLanes; ++lane) {
-            pair[2 * lane + (place + shift) % 2] = integers[lane];
-          }
-        }
-      } else {
+      const int64_t stack = tap / layout.taps_per_run / layout.stacked_runs();
+      std::byte* run = packed + (1 + stack * layout.weights_per_run()) * vector_bytes;
+      if (layout.product == Product::kFloats) {
         read_across<float>(weights, columns, tap * weights.tap_stride,
-                           reinterpret_cast<float*>(run + place * kVectorBytes));
+                           reinterpret_cast<float*>(run + tap % layout.taps_per_run * vector_bytes));
+        continue;
       }
-      if (place == layout.taps_per_run - 1) run += layout.weights_per_run() * kVectorBytes;
+      const Across<int16_t> integers = integers_across(weights, columns, 0, tap);
+      pack_integer_tap(integers, layout, tap, run);
+      for (int64_t lane = 0; lane < kPanelWidth; ++lane) {
+        starts[lane] -= static_cast<uint32_t>(input_zero_point * integers[lane]);
+      }
     }
-    std::memcpy(packed, starts.data(), kVectorBytes);
-    packed = run;
+    std::memcpy(packed, starts.data(), vector_bytes);
   }
 }
 
-void pack_winograd(const WeightView& weights, const PanelLayout& layout, int64_t panels_per_block, std::byte* packed) {
-  for_each_panel(layout, [&](PanelColumns columns) {
-    const int64_t panel = columns.first / kPanelWidth;
-    const int64_t first_of_block = panel / panels_per_block * panels_per_block;
-    const int64_t point_stride =
-        std::min(panels_per_block, layout.panels_per_group() - first_of_block) * layout.panel_bytes();
-    std::byte* step = packed + (first_of_block * kWinogradPoints + panel - first_of_block) * layout.panel_bytes();
-    for (int64_t channel = 0; channel < layout.channels; channel += 2, step += kPanelStepBytes) {
-      PointPairs pairs = {};
-      transform_filters(weights, columns, channel, pairs);
-      if (channel + 1 < layout.channels) transform_filters(weights, columns, channel + 1, pairs);
-      for (int64_t point = 0; point < kWinogradPoints; ++point) {
-        write_step<int16_t, 2>(pairs[point].data(), step + point * point_stride);
+void pack_filters(const WeightView& weights, int64_t first_column, int64_t columns, int64_t channels, std::byte* taps) {
+  constexpr int64_t kTaps = 9;
+  const int64_t panel_filters = round_up(channels, 2) * kPanelWidth;
+  const int64_t filters = ceil_divide(columns, kPanelWidth) * panel_filters;
+  for (int64_t tap = 0; tap < kTaps; ++tap) {
+    for (int64_t column = 0; column < columns; ++column) {
+      const auto* from = reinterpret_cast<const uint8_t*>(weights.data) +
+                         (first_column + column) * weights.column_stride + tap * weights.tap_stride;
+      const int64_t stride = weights.channel_stride;
+      // The difference fits a byte, so it does not matter whether the weights are signed.
+      const int32_t zero_point = weights.zero_points[first_column + column];
+      std::byte* to = taps + tap * filters + column / kPanelWidth * panel_filters + column % kPanelWidth * 2;
+      for (int64_t channel = 0; channel < channels; channel += 2, to += kPairsPerStep) {
+        to[0] = static_cast<std::byte>(from[channel * stride] - zero_point);
+        if (channel + 1 < channels) to[1] = static_cast<std::byte>(from[(channel + 1) * stride] - zero_point);
       }
     }
-  });
+  }
 }
 
 }  // namespace edgewise::kernels

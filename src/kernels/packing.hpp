@@ -43,39 +43,38 @@ struct PanelLayout {
   int64_t total_bytes() const { return groups * panels_per_group() * panel_bytes(); }
 };
 
-/// What integer weights, less their zero points, allow.
-struct WeightFacts {
-  bool fit_bytes = true;
-  int64_t lane_steps = 0;   // the most that 16-bit lanes hold exactly, whatever the inputs are; perhaps none
-  int64_t largest_sum = 0;  // in magnitude, of any result
-};
-
-/// Only the groups, columns, channels and runs of the layout count.
-WeightFacts examine(const WeightView& weights, const PanelLayout& layout);
-
 /// Leaves the padding as it finds it, which must be zero. Bytes need the inputs' zero point, as the kernel sees them.
 void pack_panels(const WeightView& weights, const PanelLayout& layout, std::byte* packed, int32_t input_zero_point = 0);
 
 /// How the weights of a DepthwiseJob lie: for each vector of channels, what its sums start from, and then run by run.
 struct DepthwiseLayout {
-  bool is_paired;  // as for codes
+  Product product;  // shorts are pairs of pixels
   int64_t channels;
   int64_t runs;
   int64_t taps_per_run;
   int64_t stride;
 
-  int64_t weights_per_run() const { return is_paired ? paired_weights(taps_per_run, stride) : taps_per_run; }
-  int64_t total_bytes() const {
-    return (channels + kLanes - 1) / kLanes * (1 + runs * weights_per_run()) * kVectorBytes;
+  int64_t item_size() const { return size_of(product); }
+  int64_t lanes() const { return product == Product::kShorts ? kLanes : kPanelWidth; }
+  int64_t stacked_runs() const { return product == Product::kBytes ? kStackedRuns : 1; }
+  int64_t padded_runs() const { return (runs + stacked_runs() - 1) / stacked_runs() * stacked_runs(); }
+
+  int64_t weights_per_run() const {
+    return product == Product::kShorts ? paired_weights(taps_per_run, stride) : taps_per_run;
   }
+
+  int64_t group_bytes() const {
+    return (1 + padded_runs() / stacked_runs() * weights_per_run()) * lanes() * kStepBytes;
+  }
+  int64_t total_bytes() const { return (channels + lanes() - 1) / lanes() * group_bytes(); }
 };
 
 /// Into zeros. The zero point is the unsigned one.
 void pack_depthwise(const WeightView& weights, const DepthwiseLayout& layout, int32_t input_zero_point,
                     std::byte* packed);
 
-/// Transforms 3x3 weights that fit bytes, into zeros: for each block of panels of `layout`, those of one Winograd point
-/// after those of the other.
-void pack_winograd(const WeightView& weights, const PanelLayout& layout, int64_t panels_per_block, std::byte* packed);
+/// Some columns of 3x3 weights that fit bytes, for a WinogradWeightsJob: each tap as panels of shorts would lie. Into
+/// zeros.
+void pack_filters(const WeightView& weights, int64_t first_column, int64_t columns, int64_t channels, std::byte* taps);
 
 }  // namespace edgewise::kernels

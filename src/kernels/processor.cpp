@@ -16,7 +16,9 @@ namespace edgewise::kernels {
 std::vector<const KernelSet*> native_kernel_sets() {
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return {};
   std::vector<const KernelSet*> sets;
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vnni")) sets.push_back(&avx512_vnni_kernels());
+  const bool has_avx512 =
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  if (has_avx512 && __builtin_cpu_supports("avx512vnni")) sets.push_back(&avx512_vnni_kernels());
   // Not every compiler's __builtin_cpu_supports knows AVX-VNNI.
   constexpr unsigned kAvxVnniBit = 1U << 4;
   unsigned features = 0;

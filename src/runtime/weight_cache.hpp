@@ -8,7 +8,7 @@
 
 #include "base/function_ref.hpp"
 #include "engine/program.hpp"
-#include "kernels/packing.hpp"
+#include "kernels/weight_facts.hpp"
 
 namespace edgewise::runtime {
 
@@ -19,7 +19,7 @@ class WeightCache {
   explicit WeightCache(SharedBytes engine_file) : file_(std::move(engine_file)) {}
 
   /// A step may need several, as its shapes choose its kernel.
-  enum class Form { kPlain, kRuns, kWinograd };
+  enum class Form { kPlain, kRuns, kWinogradTaps, kWinogradPoints };
 
   /// `pack` fills `size` zeroed bytes, on the first call for this step and form.
   const std::byte* get(const Step& step, Form form, int64_t size, FunctionRef<void(std::byte*)> pack);

@@ -45,7 +45,7 @@ endif()
 
 find_path(SIMDE_INCLUDE_DIR simde/x86/avx512/dpbusd.h)
 if(SIMDE_INCLUDE_DIR AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_executable(emulated_vnni_test EXCLUDE_FROM_ALL emulated_vnni.cpp)
+  add_executable(emulated_vnni_test EXCLUDE_FROM_ALL emulated_vnni/avx512.cpp emulated_vnni/sets.cpp)
   target_include_directories(emulated_vnni_test SYSTEM PRIVATE "${SIMDE_INCLUDE_DIR}")
   target_compile_options(emulated_vnni_test PRIVATE -O1 -mavx2 -mfma -Wno-psabi)
   target_link_libraries(emulated_vnni_test PRIVATE kernel_checks edgewise_targets)

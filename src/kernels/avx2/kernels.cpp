@@ -25,6 +25,10 @@ struct Avx2 {
     return reinterpret_cast<Shorts>(_mm256_cvtepu8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes))));
   }
 
+  static Shorts widen_signed(const std::byte* bytes) {
+    return reinterpret_cast<Shorts>(_mm256_cvtepi8_epi16(load<__m128i>(bytes)));
+  }
+
   // NaN converts to the lowest integer, and saturates to 0 from there.
   static Bytes round_to_bytes(const Block<Avx2>& block, int32_t addend) { return saturate_to_bytes(block, addend); }
 
@@ -59,7 +63,6 @@ void widen_halves_at_once(const std::byte* input, int64_t count, std::byte* outp
 constexpr KernelSet kKernels = [] {
   KernelSet kernels = instantiate<Avx2, IntegerProducts<PairProducts, Product::kShorts>>("avx2");
   kernels.byte_products = ByteProducts::kInLanes;
-  kernels.floats_per_cycle = 15;
   kernels.shorts_per_cycle = 23;
   kernels.bytes_per_cycle = 40;
   kernels.dot_bytes = dot<LaneTiles>;

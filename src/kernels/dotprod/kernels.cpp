@@ -19,7 +19,6 @@ struct Quads {
 KernelSet with_dot_products(KernelSet neon) {
   neon.name = "neon-dotprod";
   neon.dot_bytes = kDotOf<IntegerProducts<Quads, Product::kBytes>>;
-  neon.floats_per_cycle = 8;
   neon.bytes_per_cycle = 32;
   return neon;
 }

@@ -97,14 +97,15 @@ struct RegisterTiles : Products {
   }
 };
 
-/// What Products have in common whose Sum is one register, and whose tile is a panel wide.
+/// What Products have in common whose Sum is one register. A tile is a panel wide, or four where a register holds a
+/// panel.
 template <class Vector>
 struct PlainProducts {
   using Sum = Vector;
   using Weights = Vector;
   static constexpr int kColumns = sizeof(Vector) / kStepBytes;
   static constexpr int kMostRows = kTileRows;
-  static constexpr int kMostVectors = kPanelWidth / kColumns;
+  static constexpr int kMostVectors = kColumns == kPanelWidth ? 4 : kPanelWidth / kColumns;
   static constexpr bool kHasStarts = false;
 };
 

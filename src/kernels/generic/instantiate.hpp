@@ -19,7 +19,6 @@ constexpr KernelSet instantiate(std::string_view name) {
   return {
       .name = name,
       .byte_products = ByteProducts::kNone,
-      .floats_per_cycle = 4,
       .shorts_per_cycle = 4,
       .bytes_per_cycle = 0,
       .dot_floats = kDotOf<FloatProducts<Isa>>,
@@ -27,8 +26,10 @@ constexpr KernelSet instantiate(std::string_view name) {
       .dot_bytes = nullptr,
       .depthwise_floats = depthwise<FloatTaps<Isa>>,
       .depthwise_pairs = depthwise<PairedTaps<ShortProducts>>,
+      .depthwise_bytes = nullptr,
       .pair_pixels = pair_pixels<Isa>,
       .winograd_input = winograd_input<Isa>,
+      .winograd_weights = winograd_weights<Isa>,
       .winograd_output = winograd_output<Isa>,
       .finish = finish<Isa>,
       .requantize = requantize<Isa>,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/generic/functions.hpp"
 
 // Kernels that combine rows, or work along one.
@@ -91,6 +93,20 @@ template <class Isa>
   }
 }
 
+/// Folds the upper half of a vector onto the lower, until one lane is left.
+template <class Vector, class Fold>
+[[gnu::always_inline]] static inline float fold_lanes(Vector lanes, const Fold& fold) {
+  if constexpr (sizeof(Vector) == 4 * sizeof(float)) {
+    return fold(fold(lanes[0], lanes[2]), fold(lanes[1], lanes[3]));
+  } else {
+    using Four = float __attribute__((vector_size(16)));
+    using Eight = float __attribute__((vector_size(32)));
+    using Half = std::conditional_t<sizeof(Vector) == sizeof(Eight), Four, Eight>;
+    const auto* halves = reinterpret_cast<const std::byte*>(&lanes);
+    return fold_lanes(fold(load<Half>(halves), load<Half>(halves + sizeof(Half))), fold);
+  }
+}
+
 /// Along a row, element i adds to partial sum i modulo this, on every instruction set.
 inline constexpr int64_t kPartialSums = 32;
 
@@ -125,14 +141,7 @@ template <class Term>
       sums[vector] += sums[vector + half];
     }
   }
-  float lanes[kWidth];
-  store(lanes, sums[0]);
-  for (int half = kWidth / 2; half > 0; half /= 2) {
-    for (int lane = 0; lane < half; ++lane) {
-      lanes[lane] += lanes[lane + half];
-    }
-  }
-  return lanes[0];
+  return fold_lanes(sums[0], [](auto a, auto b) { return a + b; });
 }
 
 template <class Isa>
@@ -153,11 +162,8 @@ template <class Isa>
   for_each_block<Isa>(count,
                       [&](const auto& read, const auto& /*write*/) { most = most.map(Isa::at_least, read(row)); });
   const Floats lanes = Isa::at_least(Isa::at_least(most.a, most.b), Isa::at_least(most.c, most.d));
-  float result = lanes[0];
-  for (int lane = 1; lane < kWidth; ++lane) {
-    result = lanes[lane] > result ? lanes[lane] : result;
-  }
-  return result + 0;  // which of two zeros came first depends on the width
+  return fold_lanes(lanes, [](auto a, auto b) { return a > b ? a : b; }) +
+         0;  // which of two zeros came first depends on the width
 }
 
 template <class Isa>
@@ -169,27 +175,71 @@ float maximum(const float* row, int64_t count) {
   return nans != 0 ? __builtin_nanf("") : largest_number<Isa>(row, count);
 }
 
-template <class Isa>
-[[gnu::flatten]] void softmax(const float* row, int64_t count, float* output) {
-  const Block<Isa> top = Block<Isa>::all(largest_number<Isa>(row, count));
-  for_each_block<Isa>(count, [&](const auto& read, const auto& write) { write(output, decay(top - read(row))); });
-  const float inverse = 1 / sum<Isa>(output, count);
-  for (int64_t i = 0; i < count; ++i) {
-    output[i] *= inverse;
+/// Each stage of a row waits for the one before it, so a few rows go through a stage together.
+inline constexpr int64_t kRowsTogether = 4;
+
+/// Calls every `stage(input, output, place)` for every row. `place` tells the rows apart that go together.
+template <class... Stages>
+[[gnu::always_inline]] static inline void in_stages(const RowsJob job, const Stages&... stages) {
+  for (int64_t first = 0; first < job.rows; first += kRowsTogether) {
+    const int64_t end = smaller(first + kRowsTogether, job.rows);
+    const auto run = [&](const auto& stage) {
+#pragma GCC unroll 1
+      for (int64_t row = first; row < end; ++row) {
+        stage(job.input + row * job.columns, job.output + row * job.columns, row - first);
+      }
+    };
+    (run(stages), ...);
   }
 }
 
 template <class Isa>
-[[gnu::flatten]] void layer_norm(const float* row, int64_t count, const float* scale, const float* bias, float epsilon,
-                                 float* output) {
-  const float mean = sum<Isa>(row, count) / static_cast<float>(count);
-  const float squares =
-      sum_of_terms(row, count, mean, [=](Floats total, Floats x) { return Isa::fma(x - mean, x - mean, total); });
-  const float inverse = 1 / __builtin_sqrtf(squares / static_cast<float>(count) + epsilon);
-  for_each_block<Isa>(count, [&](const auto& read, const auto& write) {
-    const Block<Isa> normal = (read(row) - Block<Isa>::all(mean)) * inverse;
-    write(output, normal.fma(read(scale), bias != nullptr ? read(bias) : Block<Isa>::all(0)));
-  });
+[[gnu::flatten]] void softmax(const RowsJob& job) {
+  const int64_t count = job.columns;
+  float tops[kRowsTogether];
+  float inverses[kRowsTogether];
+  const auto find_top = [&](const float* row, float* /*output*/, int64_t place) {
+    tops[place] = largest_number<Isa>(row, count);
+  };
+  const auto exponentiate = [&](const float* row, float* output, int64_t place) {
+    const Block<Isa> top = Block<Isa>::all(tops[place]);
+    for_each_block<Isa>(count, [&](const auto& read, const auto& write) { write(output, decay(top - read(row))); });
+  };
+  const auto add_up = [&](const float* /*row*/, const float* output, int64_t place) {
+    inverses[place] = 1 / sum<Isa>(output, count);
+  };
+  const auto divide = [&](const float* /*row*/, float* output, int64_t place) {
+    const float inverse = inverses[place];
+    for (int64_t i = 0; i < count; ++i) {
+      output[i] *= inverse;
+    }
+  };
+  in_stages(job, find_top, exponentiate, add_up, divide);
+}
+
+template <class Isa>
+[[gnu::flatten]] void layer_norm(const RowsJob& job, const float* scale, const float* bias, float epsilon) {
+  const int64_t count = job.columns;
+  float means[kRowsTogether];
+  float inverses[kRowsTogether];
+  const auto find_mean = [&](const float* row, float* /*output*/, int64_t place) {
+    means[place] = sum<Isa>(row, count) / static_cast<float>(count);
+  };
+  const auto find_spread = [&](const float* row, float* /*output*/, int64_t place) {
+    const float mean = means[place];
+    const float squares =
+        sum_of_terms(row, count, mean, [=](Floats total, Floats x) { return Isa::fma(x - mean, x - mean, total); });
+    inverses[place] = 1 / __builtin_sqrtf(squares / static_cast<float>(count) + epsilon);
+  };
+  const auto normalize = [&](const float* row, float* output, int64_t place) {
+    const Block<Isa> mean = Block<Isa>::all(means[place]);
+    const float inverse = inverses[place];
+    for_each_block<Isa>(count, [&](const auto& read, const auto& write) {
+      const Block<Isa> normal = (read(row) - mean) * inverse;
+      write(output, normal.fma(read(scale), bias != nullptr ? read(bias) : Block<Isa>::all(0)));
+    });
+  };
+  in_stages(job, find_mean, find_spread, normalize);
 }
 
 }  // namespace edgewise::kernels

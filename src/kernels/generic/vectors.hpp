@@ -15,12 +15,15 @@
 //     sqrt(x)
 //     widen_to_ints(address)        unsigned bytes, as many as fill a register
 //     widen_to_shorts(address)      likewise
+//     widen_signed(address)         signed bytes to shorts
 //     round_to_bytes(block, add)    floats rounded half to even, plus `add`. They fit a byte, or are NaN and give 0
 //     saturate_to_bytes(block, add) likewise, for floats that only fit int32
 
 namespace edgewise::kernels {
 
-#ifdef __AVX2__
+#if defined(EDGEWISE_512_BIT_VECTORS)
+static constexpr int64_t kRegisterBytes = 64;
+#elif defined(__AVX2__)
 static constexpr int64_t kRegisterBytes = 32;
 #else
 static constexpr int64_t kRegisterBytes = 16;
@@ -35,6 +38,7 @@ using Shorts = int16_t __attribute__((vector_size(kRegisterBytes)));
 using Bytes = uint8_t __attribute__((vector_size(kRegisterBytes)));
 using Words = uint64_t __attribute__((vector_size(kRegisterBytes)));
 using TwoWords = uint64_t __attribute__((vector_size(16)));
+using FourWords = uint64_t __attribute__((vector_size(32)));
 
 inline constexpr float kInfinity = __builtin_inff();
 
@@ -70,6 +74,8 @@ static inline void store_first(void* address, Vector vector) {
   const auto words = reinterpret_cast<Words>(vector);
   if constexpr (kBytes == sizeof(Vector)) {
     store(address, vector);
+  } else if constexpr (kBytes == sizeof(FourWords)) {
+    store(address, load<FourWords>(&words));
   } else if constexpr (kBytes == sizeof(TwoWords)) {
     store(address, TwoWords{words[0], words[1]});
   } else {

@@ -24,6 +24,45 @@ template <class Read, class Write>
   write(5, d[5] - d[3] - wide_odd * 2);
 }
 
+/// 24 times Winograd's G on one axis, but 12 times for the last point.
+[[gnu::always_inline]] static inline Shorts transform_taps(int64_t point, Shorts a, Shorts b, Shorts c) {
+  switch (point) {
+    case 0:
+      return a * 6;
+    case 1:
+      return (a + c + b) * -4;
+    case 2:
+      return (a + c - b) * -4;
+    case 3:
+      return a + c * 4 + b * 2;
+    case 4:
+      return a + c * 4 - b * 2;
+    default:
+      return c * 12;
+  }
+}
+
+template <class Isa, int kRow>
+static void transform_filters(const WinogradWeightsJob job) {
+  for (int64_t filter = 0; filter < job.filters; filter += 2 * kWidth) {
+    const auto tap = [&](int index) { return Isa::widen_signed(job.taps + index * job.filters + filter); };
+    const auto column = [&](int x) { return transform_taps(kRow, tap(x), tap(3 + x), tap(6 + x)); };
+    const Shorts row[] = {column(0), column(1), column(2)};
+#pragma GCC unroll 6
+    for (int x = 0; x < kWinogradSide; ++x) {
+      store(job.points + (x * job.filters + filter) * sizeof(int16_t), transform_taps(x, row[0], row[1], row[2]));
+    }
+  }
+}
+
+template <class Isa>
+void winograd_weights(const WinogradWeightsJob& job) {
+  constexpr decltype(&transform_filters<Isa, 0>) kRows[] = {transform_filters<Isa, 0>, transform_filters<Isa, 1>,
+                                                            transform_filters<Isa, 2>, transform_filters<Isa, 3>,
+                                                            transform_filters<Isa, 4>, transform_filters<Isa, 5>};
+  kRows[job.row](job);
+}
+
 /// The weights of the last point are halved, to fit int16.
 template <class Read, class Write>
 [[gnu::always_inline]] static inline void transform_sums(const Read& read, const Write& write) {

@@ -27,6 +27,8 @@ struct Neon {
     return reinterpret_cast<Shorts>(vmovl_u8(load<uint8x8_t>(bytes)));
   }
 
+  static Shorts widen_signed(const std::byte* bytes) { return vmovl_s8(load<int8x8_t>(bytes)); }
+
   // NaN would convert to 0, and so give the zero point.
   static Bytes round_to_bytes(const Block<Neon>& block, int32_t addend) {
     const Floats lowest = splat(static_cast<float>(-addend));

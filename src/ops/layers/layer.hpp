@@ -8,8 +8,9 @@
 // inputs they are the integer operators. Their sums are then exact in int32, and each step after that is one float32
 // operation in the order given here, so every back end can match the interpreter bit for bit.
 //
-//     value = activate(fma(float(residual - residual_zero_point), residual_scale, fma(float(sum), scale, bias))) *
-//     factor code  = saturate(round_half_to_even(value * (1 / output_scale)) + output_zero_point)
+//     value = activate(fma(float(residual - residual_zero_point), residual_scale, fma(float(sum), scale, bias)))
+//     float = value * factor
+//     code  = saturate(round_half_to_even(value * (factor * (1 / output_scale))) + output_zero_point)
 
 namespace edgewise::ops {
 

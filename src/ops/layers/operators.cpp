@@ -1,9 +1,12 @@
+#include "ops/layers/attention.hpp"
 #include "ops/layers/layer.hpp"
 #include "ops/layers/tap.hpp"
 #include "ops/registry.hpp"
 
 namespace edgewise {
 
-std::vector<Op> layer_operators() { return {ops::AffineLayer{}, ops::ConvLayer{}, ops::MatMulLayer{}, ops::Tap{}}; }
+std::vector<Op> layer_operators() {
+  return {ops::AffineLayer{}, ops::AttentionLayer{}, ops::ConvLayer{}, ops::MatMulLayer{}, ops::Tap{}};
+}
 
 }  // namespace edgewise

@@ -9,10 +9,11 @@ namespace edgewise::runtime {
 namespace {
 
 using kernels::kDepthwisePixels;
+using kernels::Product;
 
 constexpr int64_t kTilePixels = 2 * kDepthwisePixels;
 constexpr int64_t kSumsPerStrip = 1536;
-constexpr int64_t kSumsSlack = 2 * kernels::kVectorBytes;
+constexpr int64_t kSumsSlack = kernels::kWidestVectorBytes;
 
 /// A sequence is one long row here, since the kernel works along rows.
 ImageWindow with_wide_rows(ImageWindow window) {
@@ -21,30 +22,41 @@ ImageWindow with_wide_rows(ImageWindow window) {
   return window;
 }
 
-kernels::DepthwiseLayout layout_for(const ImageWindow& window, DType input) {
+Product product_for(const LaunchRequest& request, bool weights_fit_bytes) {
+  if (!ops::is_8_bit(request.dtype(ops::kData))) return Product::kFloats;
+  return weights_fit_bytes && request.kernels.depthwise_bytes != nullptr ? Product::kBytes : Product::kShorts;
+}
+
+auto kernel_for(const kernels::KernelSet& kernels, Product product) {
+  if (product == Product::kFloats) return kernels.depthwise_floats;
+  return product == Product::kShorts ? kernels.depthwise_pairs : kernels.depthwise_bytes;
+}
+
+kernels::DepthwiseLayout layout_for(const ImageWindow& window, Product product) {
   const ops::WindowAxis& x = window.x;
   const int64_t taps_per_run = x.dilation == 1 && kernels::has_depthwise_runs(x.kernel, x.stride) ? x.kernel : 1;
-  return {ops::is_8_bit(input), window.channels, window.taps() / taps_per_run, taps_per_run, x.stride};
+  return {product, window.channels, window.taps() / taps_per_run, taps_per_run, x.stride};
 }
 
 }  // namespace
 
-DepthwisePlan::DepthwisePlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window)
+DepthwisePlan::DepthwisePlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
+                             bool weights_fit_bytes)
     : window_(with_wide_rows(window)),
-      layout_(layout_for(window_, request.dtype(ops::kData))),
-      pixels_per_position_(layout_.is_paired && layout_.taps_per_run > 1 ? 2 : 1),
+      layout_(layout_for(window_, product_for(request, weights_fit_bytes))),
+      pixels_per_position_(is_paired() && layout_.taps_per_run > 1 ? 2 : 1),
       positions_(ceil_divide(reach(window_.x, round_up(window_.x.output, kDepthwisePixels)), pixels_per_position_)),
       stager_(request.kernels, window_, format_of(request.dtype(ops::kData), fused.input_zero_point),
-              layout_.is_paired ? kernels::Product::kBytes : kernels::Product::kFloats,
-              layout_.is_paired ? (positions_ - 1) * pixels_per_position_ + 2 : positions_),
+              is_paired() ? Product::kBytes : layout_.product,
+              is_paired() ? (positions_ - 1) * pixels_per_position_ + 2 : positions_),
       finisher_(request, fused, window.channels, window.taps()),
       strip_(std::max<int64_t>(kSumsPerStrip / window.channels / kTilePixels, 1) * kTilePixels),
-      taps_bytes_(round_up(window.taps() * static_cast<int64_t>(sizeof(std::byte*)), kAlignment)),
+      taps_bytes_(round_up(layout_.padded_runs() * static_cast<int64_t>(sizeof(std::byte*)), kAlignment)),
       sums_bytes_(round_up(strip_ * window.channels * kernels::kStepBytes + kSumsSlack, kAlignment)),
-      padded_bytes_(layout_.is_paired ? round_up(checked_add(stager_.row_bytes(), kernels::kLanes), kAlignment) : 0),
-      slot_bytes_(
-          round_up(checked_multiply(positions_ + 1, round_up(window.channels, kernels::kLanes) * kernels::kStepBytes),
-                   kAlignment)) {}
+      padded_bytes_(is_paired() ? round_up(checked_add(stager_.row_bytes(), kernels::kLanes), kAlignment) : 0),
+      slot_bytes_(round_up(is_paired() ? checked_multiply(group_step(), ceil_divide(window.channels, kernels::kLanes))
+                                       : checked_add(stager_.row_bytes(), kernels::kWidestVectorBytes),
+                           kAlignment)) {}
 
 int64_t DepthwisePlan::scratch_bytes() const {
   return checked_add(taps_bytes_ + sums_bytes_ + padded_bytes_,
@@ -52,8 +64,8 @@ int64_t DepthwisePlan::scratch_bytes() const {
 }
 
 void DepthwisePlan::stage(const StepData& data, int64_t image, int64_t row, std::byte* padded, std::byte* slot) const {
-  stager_.stage(data.input(ops::kData), image, row, 1, layout_.is_paired ? padded : slot);
-  if (!layout_.is_paired) return;
+  stager_.stage(data.input(ops::kData), image, row, 1, is_paired() ? padded : slot);
+  if (!is_paired()) return;
   data.kernels.pair_pixels({padded, window_.channels, pixels_per_position_, positions_, slot, group_step()});
 }
 
@@ -70,10 +82,10 @@ void DepthwisePlan::compute_rows(const StepData& data, const std::byte* weights,
     return padded + padded_bytes_ + (plane * slots + input_row % slots) * slot_bytes_;
   };
   const int64_t planes = window_.planes();
-  const int64_t position_bytes = layout_.is_paired ? kernels::kVectorBytes : channels * kernels::kStepBytes;
-  const auto kernel = layout_.is_paired ? data.kernels.depthwise_pairs : data.kernels.depthwise_floats;
-  kernels::DepthwiseJob job{taps,    layout_.runs, layout_.taps_per_run, x.stride, 0, channels,
-                            weights, sums,         group_step()};
+  const int64_t position_bytes = is_paired() ? kernels::kVectorBytes : channels * layout_.item_size();
+  const auto kernel = kernel_for(data.kernels, layout_.product);
+  kernels::DepthwiseJob job{taps, layout_.padded_runs(), layout_.taps_per_run, x.stride, 0, channels, weights,
+                            sums, group_step()};
 
   int64_t next_to_stage = 0;
   for (int64_t row = begin; row < end; ++row) {
@@ -92,6 +104,7 @@ void DepthwisePlan::compute_rows(const StepData& data, const std::byte* weights,
         }
       }
     }
+    std::fill(next_tap, taps + job.run_count, taps[0]);  // their weights are zero
     next_to_stage = top + slots;
     for (int64_t first = 0; first < x.output; first += strip_) {
       for (int64_t tap = 0; tap < job.run_count && first > 0; ++tap) {

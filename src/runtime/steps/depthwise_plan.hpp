@@ -9,7 +9,8 @@ namespace edgewise::runtime {
 /// A depthwise convolution, row by row through a ring of staged input rows for each plane.
 class DepthwisePlan {
  public:
-  DepthwisePlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window);
+  DepthwisePlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
+                bool weights_fit_bytes);
 
   const kernels::DepthwiseLayout& layout() const { return layout_; }
   int64_t scratch_bytes() const;
@@ -17,6 +18,7 @@ class DepthwisePlan {
 
  private:
   void stage(const StepData& data, int64_t image, int64_t row, std::byte* padded, std::byte* slot) const;
+  bool is_paired() const { return layout_.product == kernels::Product::kShorts; }
   int64_t group_step() const { return positions_ * kernels::kVectorBytes; }
   void compute_rows(const StepData& data, const std::byte* weights, int64_t begin, int64_t end,
                     std::byte* scratch) const;

@@ -1,5 +1,6 @@
 #include "runtime/steps/finisher.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "tensor/rounding.hpp"
@@ -42,7 +43,7 @@ int64_t rows_to_merge(int64_t columns) {
   constexpr int64_t kWideEnough = 128;
   if (columns >= kWideEnough) return 1;
   int64_t rows = 1;
-  while (rows * columns < (rows * columns % kernels::kVectorBytes == 0 ? kWideEnough : 4 * kWideEnough)) {
+  while (rows * columns < (rows * columns % kernels::kWidestVectorBytes == 0 ? kWideEnough : 4 * kWideEnough)) {
     rows *= 2;
   }
   return rows;
@@ -118,7 +119,8 @@ void Finisher::bound_codes() {
     lowest_.push_back(clamps ? code_of(job_.activation.alpha * multiplier) : 0);
     highest_.push_back(clamps ? code_of(job_.activation.beta * multiplier) : 255);
   }
-  lowest_.resize(lowest_.size() + kernels::kVectorBytes);
+  const bool only_saturates = std::ranges::max(lowest_) == 0 && std::ranges::min(highest_) == 255;
+  lowest_.resize(only_saturates ? 0 : lowest_.size() + kernels::kWidestVectorBytes);
   highest_.resize(lowest_.size());
 }
 
@@ -138,7 +140,8 @@ void Finisher::run(const StepData& data, const std::byte* sums, int64_t first_pi
   }
   job.output = data.outputs[0] + start * kernels::size_of(job.output_format.element);
   kernels::CodeBounds bounds = {};
-  if (!multipliers_.empty()) bounds = {&multipliers_[first_channel], &lowest_[first_channel], &highest_[first_channel]};
+  if (!multipliers_.empty()) bounds = {&multipliers_[first_channel]};
+  if (!lowest_.empty()) bounds = {&multipliers_[first_channel], &lowest_[first_channel], &highest_[first_channel]};
   const kernels::CodeBounds* usable_bounds = multipliers_.empty() ? nullptr : &bounds;
   if (channels == channels_ && !scale_.empty() && !bias_.empty()) {
     finish_merged(*kernels_, job, usable_bounds);

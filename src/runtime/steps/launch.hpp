@@ -77,6 +77,7 @@ std::optional<Launch> plan_launch(const LaunchRequest& request);
 // One for each file of this folder. Each answers with nothing for an operator that is not its own.
 std::optional<Launch> plan_conv_layer(const LaunchRequest& request);
 std::optional<Launch> plan_matmul_layer(const LaunchRequest& request);
+std::optional<Launch> plan_attention(const LaunchRequest& request);
 std::optional<Launch> plan_planar_conv(const LaunchRequest& request);
 std::optional<Launch> plan_transposed_conv(const LaunchRequest& request);
 std::optional<Launch> plan_recurrence(const LaunchRequest& request);

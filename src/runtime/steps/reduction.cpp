@@ -94,6 +94,18 @@ std::optional<Launch> plan_reduce(const LaunchRequest& request, const ops::Reduc
   });
 }
 
+/// For a result in the shape of the input, along whose last axes `work` goes.
+template <class Work>
+Launch over_rows(std::string_view kernel, const Split& split, Work work) {
+  const auto run = [split, work](const StepData& data) {
+    data.for_ranges(split.outer, split.reduced, [&](int64_t begin, int64_t end, int /*thread*/) {
+      const int64_t start = begin * split.reduced;
+      work(data, {data.floats(0) + start, end - begin, split.reduced, data.float_output() + start});
+    });
+  };
+  return {kernel, run};
+}
+
 /// Turns a few columns at a time into rows in scratch memory, so that the bits are those of the last axis.
 Launch plan_inner_softmax(const LaunchRequest& request, const Split& split) {
   const int64_t width = std::min<int64_t>(split.inner, 16);  // a cache line
@@ -110,9 +122,7 @@ Launch plan_inner_softmax(const LaunchRequest& request, const Split& split) {
         rows[column * split.reduced + i] = input[i * split.inner + column];
       }
     }
-    for (int64_t column = 0; column < columns; ++column) {
-      kernel(rows + column * split.reduced, split.reduced, results + column * split.reduced);
-    }
+    kernel({rows, columns, split.reduced, results});
     for (int64_t i = 0; i < split.reduced; ++i) {
       for (int64_t column = 0; column < columns; ++column) {
         output[i * split.inner + column] = results[column * split.reduced + i];
@@ -136,9 +146,8 @@ std::optional<Launch> plan_softmax(const LaunchRequest& request, const ops::Soft
   const Split split = split_from(extents, axis, softmax.flatten ? extents.size() : axis + 1);
   if (split.reduced < kernels::kLanes) return plan_short_softmax(request.kernels, split);
   if (split.inner != 1) return plan_inner_softmax(request, split);
-  return row_by_row("softmax", split, [split, kernel = request.kernels.softmax](const StepData& data, int64_t row) {
-    kernel(data.floats(0) + row * split.reduced, split.reduced, data.float_output() + row * split.reduced);
-  });
+  return over_rows("softmax", split,
+                   [](const StepData& data, const kernels::RowsJob& job) { data.kernels.softmax(job); });
 }
 
 std::optional<Launch> plan_layer_norm(const LaunchRequest& request, const ops::LayerNorm& norm) {
@@ -154,12 +163,9 @@ std::optional<Launch> plan_layer_norm(const LaunchRequest& request, const ops::L
     const bool fits = count_elements(given) == split.reduced && count_elements(std::span(given).first(leading)) == 1;
     if (!fits || request.dtype(input) != DType::kFloat32) return std::nullopt;
   }
-  const auto work = [split, epsilon = norm.epsilon, kernel = request.kernels.layer_norm](const StepData& data,
-                                                                                         int64_t row) {
-    const int64_t start = row * split.reduced;
-    kernel(data.floats(0) + start, split.reduced, data.floats(1), data.floats(2), epsilon, data.float_output() + start);
-  };
-  return row_by_row("layer norm", split, work);
+  return over_rows("layer norm", split, [epsilon = norm.epsilon](const StepData& data, const kernels::RowsJob& job) {
+    data.kernels.layer_norm(job, data.floats(1), data.floats(2), epsilon);
+  });
 }
 
 }  // namespace

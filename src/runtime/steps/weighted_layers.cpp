@@ -23,7 +23,7 @@ bool is_one_to_one(const ops::WindowAxis& axis) {
 
 Launch plan_depthwise(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
                       const WeightView& view) {
-  const DepthwisePlan plan(request, fused, window);
+  const DepthwisePlan plan(request, fused, window, has_symmetric_weights(request));
   const auto packer = [layout = plan.layout(), zero_point = unsigned_zero_point(request, fused)](
                           const WeightView& weights, std::byte* packed) {
     pack_depthwise(weights, layout, zero_point, packed);
@@ -71,12 +71,11 @@ Launch plan_winograd(const LaunchRequest& request, const ops::Fused& fused, cons
                      const WeightView& view) {
   const PanelLayout layout{
       .product = Product::kShorts, .columns = request.output_extents().back(), .channels = window.channels};
-  const auto packer = [layout](const WeightView& weights, std::byte* packed) {
-    pack_winograd(weights, layout, WinogradPlan::kBlockPanels, packed);
-  };
-  return plan_dot("winograd", layout, WinogradPlan(request, fused, window, layout),
-                  PackedWeights(request, view, layout.columns, kernels::kWinogradPoints * layout.total_bytes(), packer,
-                                false, WeightCache::Form::kWinograd));
+  const WinogradPlan plan(request, fused, window, layout);
+  const auto packer = [plan](const WeightView& weights, std::byte* packed) { plan.pack(weights, packed); };
+  const auto form = plan.stores_points() ? WeightCache::Form::kWinogradPoints : WeightCache::Form::kWinogradTaps;
+  return plan_dot("winograd", layout, plan,
+                  PackedWeights(request, view, layout.columns, plan.packed_bytes(), packer, false, form));
 }
 
 /// A product for each matrix of the weights, as in attention.

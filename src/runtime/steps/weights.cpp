@@ -1,5 +1,7 @@
 #include "runtime/steps/weights.hpp"
 
+#include <algorithm>
+
 namespace edgewise::runtime {
 namespace {
 
@@ -44,9 +46,22 @@ const std::byte* PackedWeights::get(const std::byte* data) {
   return own_.get();
 }
 
+bool has_symmetric_weights(const LaunchRequest& request) {
+  if (request.dtype(ops::kWeights) != DType::kInt8) return false;
+  if (!request.has(ops::kWeightZeroPoints)) return true;
+  const std::span<const int8_t> zero_points = request.constant(ops::kWeightZeroPoints)->values<int8_t>();
+  return std::ranges::all_of(zero_points, [](int8_t zero_point) { return zero_point == 0; });
+}
+
 std::optional<kernels::WeightFacts> examine_weights(const LaunchRequest& request, kernels::WeightView view,
                                                     const kernels::PanelLayout& layout) {
   if (request.weight_cache == nullptr || !ops::is_8_bit(request.dtype(ops::kWeights))) return std::nullopt;
+  // Only 16-bit lanes and Winograd's 3x3 ask more of the weights than to be bytes.
+  const int64_t taps = layout.runs * layout.taps_per_run;
+  const int64_t largest_sum = taps * layout.channels * 255 * 128;
+  const bool needs_a_look = request.kernels.byte_products == kernels::ByteProducts::kInLanes ||
+                            (taps == 9 && largest_sum > kernels::kLargestWinogradSum);
+  if (!needs_a_look && has_symmetric_weights(request)) return kernels::WeightFacts{.largest_sum = largest_sum};
   return request.weight_cache->facts(request.step, [&] {
     const std::vector<int32_t> zero_points = zero_points_of(request, layout.groups * layout.columns);
     view.data = request.constant(ops::kWeights)->bytes().data();

@@ -29,6 +29,9 @@ class PackedWeights {
   std::shared_ptr<std::byte> own_;
 };
 
+/// Whether they are int8 and all their zero points are 0.
+bool has_symmetric_weights(const LaunchRequest& request);
+
 /// Of integer weights that the program stores. Nothing for any others.
 std::optional<kernels::WeightFacts> examine_weights(const LaunchRequest& request, kernels::WeightView view,
                                                     const kernels::PanelLayout& layout);

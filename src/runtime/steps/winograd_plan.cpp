@@ -15,6 +15,8 @@ using kernels::kWinogradPoints;
 using kernels::kWinogradResults;
 using kernels::kWinogradSide;
 
+constexpr int64_t kTaps = 9;
+constexpr int64_t kBlockPanels = 2;
 constexpr int64_t kBandBytes = int64_t{160} * 1024;
 constexpr int64_t kLeastBandPatches = 3 * kTileRows;  // every band reads all the weights again
 constexpr int64_t kMostBandPatches = 5 * kTileRows;
@@ -37,7 +39,7 @@ bool WinogradPlan::suits(const LaunchRequest& request, const ImageWindow& window
   const int64_t columns = request.output_extents().back();
   const bool is_exact = weights.fit_bytes && weights.largest_sum <= kernels::kLargestWinogradSum;
   const bool is_wide = window.channels >= kPanelWidth && columns >= kPanelWidth;
-  // With few patches, reading eight bytes for each weight takes longer than multiplying.
+  // With few patches, transforming the weights takes longer than multiplying.
   if (!is_exact || !is_wide || !is_plain(window.y) || !is_plain(window.x) || count_patches(window) < 2 * kTileRows)
     return false;
 
@@ -77,8 +79,27 @@ WinogradPlan::WinogradPlan(const LaunchRequest& request, const ops::Fused& fused
   row_stride_ = staggered(band_patches_ * kWinogradResults * kBlockColumns * kStepBytes + kernels::kPanelStepBytes);
 }
 
+int64_t WinogradPlan::packed_bytes() const {
+  return stores_points() ? kWinogradPoints * layout_.total_bytes() : kTaps * filters_in(layout_.panels_per_group());
+}
+
+void WinogradPlan::pack(const kernels::WeightView& weights, std::byte* packed) const {
+  std::vector<std::byte> taps;
+  for (const ColumnBlock& block : blocks_) {
+    const int64_t filters = filters_in(ceil_divide(block.columns, kPanelWidth));
+    taps.assign(kTaps * filters, std::byte{});
+    kernels::pack_filters(weights, block.first_panel * kPanelWidth, block.columns, layout_.channels, taps.data());
+    if (!stores_points()) packed = std::copy(taps.begin(), taps.end(), packed);
+    for (int64_t row = 0; row < kWinogradSide && stores_points(); ++row) {
+      kernels_->winograd_weights({taps.data(), filters, row, packed});
+      packed += kWinogradSide * filters * layout_.item_size();
+    }
+  }
+}
+
 int64_t WinogradPlan::scratch_bytes() const {
-  return kWinogradPoints * (input_stride_ + sums_stride_) + kWinogradResults * row_stride_;
+  const int64_t weights = stores_points() ? 0 : kWinogradSide * kBlockPanels * layout_.panel_bytes();
+  return kWinogradPoints * (input_stride_ + sums_stride_) + std::max(kWinogradResults * row_stride_, weights);
 }
 
 WinogradPlan::Place WinogradPlan::place_of(int64_t patch) const {
@@ -107,19 +128,37 @@ void WinogradPlan::transform_input(const std::byte* input, int64_t first, int64_
   }
 }
 
-void WinogradPlan::multiply(const std::byte* points, int64_t count, const std::byte* panels, const ColumnBlock& block,
+void WinogradPlan::multiply(const std::byte* points, int64_t count, const std::byte* packed, const ColumnBlock& block,
                             std::byte* sums) const {
   std::array<const std::byte*, kMostBandPatches> rows = {};
   for (int64_t patch = 0; patch < count; ++patch) {
     rows[patch] = points + patch * layout_.steps_per_run() * kStepBytes;
   }
-  const int64_t panel_bytes = layout_.panel_bytes();
-  panels += block.first_panel * kWinogradPoints * panel_bytes;
-  const int64_t point_bytes = ceil_divide(block.columns, kPanelWidth) * panel_bytes;
-  for (int64_t point = 0; point < kWinogradPoints; ++point, panels += point_bytes) {
-    const int64_t offset = point * input_stride_;
-    kernels_->dot_shorts({rows.data(), count, &offset, 1, layout_.steps_per_run(), 0, panels, panel_bytes,
-                          block.columns, sums + point * sums_stride_, panels + point_bytes, point_bytes});
+  const int64_t filters = filters_in(ceil_divide(block.columns, kPanelWidth));
+  const int64_t point_bytes = filters * layout_.item_size();
+  packed += filters_in(block.first_panel) * (stores_points() ? kWinogradPoints * layout_.item_size() : kTaps);
+  std::byte* row_of_points = sums + kWinogradPoints * sums_stride_;
+
+  int64_t offset = 0;
+  kernels::DotJob job{.rows = rows.data(),
+                      .row_count = count,
+                      .run_offsets = &offset,
+                      .run_count = 1,
+                      .steps = layout_.steps_per_run(),
+                      .panel_stride = layout_.panel_bytes(),
+                      .columns = block.columns,
+                      // The next point, or this point's share of the next block.
+                      .upcoming = packed + (stores_points() ? point_bytes : kTaps * filters),
+                      .upcoming_bytes = stores_points() ? point_bytes : kTaps * filters / kWinogradPoints};
+  for (int64_t point = 0; point < kWinogradPoints; ++point) {
+    if (!stores_points() && point % kWinogradSide == 0) {
+      kernels_->winograd_weights({packed, filters, point / kWinogradSide, row_of_points});
+    }
+    job.panels = stores_points() ? packed + point * point_bytes : row_of_points + point % kWinogradSide * point_bytes;
+    job.sums = sums + point * sums_stride_;
+    offset = point * input_stride_;
+    kernels_->dot_shorts(job);
+    job.upcoming += job.upcoming_bytes;
   }
 }
 
@@ -141,7 +180,7 @@ void WinogradPlan::finish(const StepData& data, int64_t first, int64_t count, co
   }
 }
 
-void WinogradPlan::run(const StepData& data, const std::byte* input, const std::byte* panels) {
+void WinogradPlan::run(const StepData& data, const std::byte* input, const std::byte* packed) {
   std::fill(transformed_.begin(), transformed_.end(), PreparedBand{});
   const int64_t blocks = std::ssize(blocks_);
   data.pool.run(ceil_divide(patches_, band_patches_) * blocks, [&](int64_t task, int thread) {
@@ -152,7 +191,7 @@ void WinogradPlan::run(const StepData& data, const std::byte* input, const std::
     std::byte* sums = points + kWinogradPoints * input_stride_;
     if (transformed_[thread].band != band) transform_input(input, first, count, points);
     transformed_[thread].band = band;
-    multiply(points, count, panels, blocks_[task % blocks], sums);
+    multiply(points, count, packed, blocks_[task % blocks], sums);
     finish(data, first, count, blocks_[task % blocks], sums);
   });
 }

@@ -6,10 +6,11 @@ namespace edgewise::runtime {
 
 /// A 3x3 integer convolution by Winograd's F(4x4, 3x3): 36 products for 16 results instead of 144, and the very same
 /// sums. A task is a band of neighbouring patches times a block of output channels.
+///
+/// Transformed weights are eight times as large. They are stored only where several bands read them; otherwise a task
+/// transforms its own, which takes about as long as fetching them would.
 class WinogradPlan {
  public:
-  static constexpr int64_t kBlockPanels = 2;
-
   /// For an ungrouped ConvLayer: whether it is exact, and likely to be faster than `direct` products.
   static bool suits(const LaunchRequest& request, const ImageWindow& window, const kernels::WeightFacts& weights,
                     kernels::Product direct);
@@ -18,8 +19,12 @@ class WinogradPlan {
   WinogradPlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
                const kernels::PanelLayout& layout);
 
+  bool stores_points() const { return patches_ > band_patches_; }
+  int64_t packed_bytes() const;
+  void pack(const kernels::WeightView& weights, std::byte* packed) const;
+
   int64_t scratch_bytes() const;
-  void run(const StepData& data, const std::byte* input, const std::byte* panels);
+  void run(const StepData& data, const std::byte* input, const std::byte* packed);
 
  private:
   /// Where the results of a patch start.
@@ -31,7 +36,8 @@ class WinogradPlan {
 
   Place place_of(int64_t patch) const;
   void transform_input(const std::byte* input, int64_t first, int64_t count, std::byte* points) const;
-  void multiply(const std::byte* points, int64_t count, const std::byte* panels, const ColumnBlock& block,
+  int64_t filters_in(int64_t panels) const { return panels * layout_.panel_bytes() / layout_.item_size(); }
+  void multiply(const std::byte* points, int64_t count, const std::byte* packed, const ColumnBlock& block,
                 std::byte* sums) const;
   void finish(const StepData& data, int64_t first, int64_t count, const ColumnBlock& block, std::byte* sums) const;
 

@@ -11,6 +11,7 @@
 #include "rewrite/transposes.hpp"
 #include "targets/common/respelling.hpp"
 #include "targets/common/schedule.hpp"
+#include "targets/cpu/attention_fusion.hpp"
 #include "targets/cpu/channel_selection.hpp"
 #include "targets/cpu/layout.hpp"
 
@@ -62,6 +63,7 @@ void CpuTarget::lower(Graph& graph) {
   for_each_graph(graph, [](Graph& part) { move_channels_last(part); });
   // Transposes that cancelled may have stood between a layer and what follows it.
   rewrite_and_clean(graph, joined({transpose_rules(), {dynamic_transpose_rule()}, fusion_rules()}));
+  rewrite(graph, {attention_rule()});
 }
 
 Program CpuTarget::compile(Graph region) const {

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "ir/patch.hpp"
-#include "kernels/packing.hpp"
+#include "kernels/weight_facts.hpp"
 #include "ops/layers/layer.hpp"
 #include "runtime/harness.hpp"
 
