@@ -138,12 +138,16 @@ struct WinogradInputJob {
   int64_t point_stride;  // in bytes
 };
 
+/// The filters of one step of a panel.
+inline constexpr int64_t kFilterGroup = 2 * kPanelWidth;
+
 /// Transforms 3x3 filters of int8 into one row of their points, which are int16.
 struct WinogradWeightsJob {
-  const std::byte* taps;  // [tap][filter]
-  int64_t filters;        // a multiple of 32
+  const std::byte* taps;  // [group of kFilterGroup][tap][filter]
+  int64_t filters;        // whole groups
   int64_t row;
-  std::byte* points;  // [point][filter]
+  std::byte* points;     // each is [filter]
+  int64_t point_stride;  // in bytes
 };
 
 /// Transforms the sums of some neighbouring patches into four rows of pixels. Both have room for one more vector.

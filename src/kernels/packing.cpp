@@ -210,19 +210,18 @@ void pack_depthwise(const WeightView& weights, const DepthwiseLayout& layout, in
 
 void pack_filters(const WeightView& weights, int64_t first_column, int64_t columns, int64_t channels, std::byte* taps) {
   constexpr int64_t kTaps = 9;
-  const int64_t panel_filters = round_up(channels, 2) * kPanelWidth;
-  const int64_t filters = ceil_divide(columns, kPanelWidth) * panel_filters;
-  for (int64_t tap = 0; tap < kTaps; ++tap) {
-    for (int64_t column = 0; column < columns; ++column) {
-      const auto* from = reinterpret_cast<const uint8_t*>(weights.data) +
-                         (first_column + column) * weights.column_stride + tap * weights.tap_stride;
-      const int64_t stride = weights.channel_stride;
-      // The difference fits a byte, so it does not matter whether the weights are signed.
-      const int32_t zero_point = weights.zero_points[first_column + column];
-      std::byte* to = taps + tap * filters + column / kPanelWidth * panel_filters + column % kPanelWidth * 2;
-      for (int64_t channel = 0; channel < channels; channel += 2, to += kPairsPerStep) {
-        to[0] = static_cast<std::byte>(from[channel * stride] - zero_point);
-        if (channel + 1 < channels) to[1] = static_cast<std::byte>(from[(channel + 1) * stride] - zero_point);
+  const int64_t group_bytes = kTaps * kFilterGroup;
+  const int64_t panel_bytes = ceil_divide(channels, 2) * group_bytes;
+  const int64_t tap_stride = weights.tap_stride;
+  for (int64_t column = 0; column < columns; ++column) {
+    // The difference fits a byte, so it does not matter whether the weights are signed.
+    const auto* from = reinterpret_cast<const uint8_t*>(weights.data) + (first_column + column) * weights.column_stride;
+    const int32_t zero_point = weights.zero_points[first_column + column];
+    std::byte* first = taps + column / kPanelWidth * panel_bytes + column % kPanelWidth * 2;
+    for (int64_t channel = 0; channel < channels; ++channel, from += weights.channel_stride) {
+      std::byte* to = first + channel / 2 * group_bytes + channel % 2;
+      for (int64_t tap = 0; tap < kTaps; ++tap) {
+        to[tap * kFilterGroup] = static_cast<std::byte>(from[tap * tap_stride] - zero_point);
       }
     }
   }

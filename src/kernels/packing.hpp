@@ -73,8 +73,7 @@ struct DepthwiseLayout {
 void pack_depthwise(const WeightView& weights, const DepthwiseLayout& layout, int32_t input_zero_point,
                     std::byte* packed);
 
-/// Some columns of 3x3 weights that fit bytes, for a WinogradWeightsJob: each tap as panels of shorts would lie. Into
-/// zeros.
+/// Some columns of 3x3 weights that fit bytes, for a WinogradWeightsJob whose points are to be panels. Into zeros.
 void pack_filters(const WeightView& weights, int64_t first_column, int64_t columns, int64_t channels, std::byte* taps);
 
 }  // namespace edgewise::kernels

@@ -36,6 +36,12 @@ const std::byte* WeightCache::get(const Step& step, Form form, int64_t size, Fun
   return known;
 }
 
+bool WeightCache::affords(const Step& step, Form form, int64_t size) const {
+  constexpr int64_t kLastLevelBytes = int64_t{32} << 20;
+  const std::lock_guard lock(mutex_);
+  return packed_.contains({&step, form}) || total_bytes_ + size <= kLastLevelBytes;
+}
+
 kernels::WeightFacts WeightCache::facts(const Step& step, FunctionRef<kernels::WeightFacts()> examine) {
   const std::lock_guard lock(mutex_);
   const auto found = facts_.find(&step);

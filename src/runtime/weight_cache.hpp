@@ -24,6 +24,9 @@ class WeightCache {
   /// `pack` fills `size` zeroed bytes, on the first call for this step and form.
   const std::byte* get(const Step& step, Form form, int64_t size, FunctionRef<void(std::byte*)> pack);
 
+  /// Whether a large form is there already, or all would still fit a last-level cache with it.
+  bool affords(const Step& step, Form form, int64_t size) const;
+
   kernels::WeightFacts facts(const Step& step, FunctionRef<kernels::WeightFacts()> examine);
 
   /// Gives back the memory of weights that have been packed, if they lie in a mapped file.

@@ -97,7 +97,7 @@ template <class Taps, int kTaps, int kStride, int kPixels>
 #pragma GCC unroll 24
     for (int position = 0; position < kPositions; ++position, offset += input_step) {
       // Or the compiler keeps every multiple of the step, and runs out of registers.
-      if (!__builtin_constant_p(input_step)) asm("" : "+r"(offset));
+      if (!__builtin_constant_p(input_step)) asm volatile("" : "+r"(offset));
       const Vector value = Taps::read(inputs, offset);
 #pragma GCC unroll 8
       for (int pixel = 0; pixel < kPixels; ++pixel) {

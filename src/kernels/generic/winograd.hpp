@@ -44,13 +44,14 @@ template <class Read, class Write>
 
 template <class Isa, int kRow>
 static void transform_filters(const WinogradWeightsJob job) {
-  for (int64_t filter = 0; filter < job.filters; filter += 2 * kWidth) {
-    const auto tap = [&](int index) { return Isa::widen_signed(job.taps + index * job.filters + filter); };
+  for (size_t filter = 0; filter < static_cast<size_t>(job.filters); filter += 2 * kWidth) {
+    const std::byte* taps = job.taps + filter / kFilterGroup * kFilterGroup * 9 + filter % kFilterGroup;
+    const auto tap = [&](int index) { return Isa::widen_signed(taps + index * kFilterGroup); };
     const auto column = [&](int x) { return transform_taps(kRow, tap(x), tap(3 + x), tap(6 + x)); };
     const Shorts row[] = {column(0), column(1), column(2)};
 #pragma GCC unroll 6
     for (int x = 0; x < kWinogradSide; ++x) {
-      store(job.points + (x * job.filters + filter) * sizeof(int16_t), transform_taps(x, row[0], row[1], row[2]));
+      store(job.points + x * job.point_stride + filter * sizeof(int16_t), transform_taps(x, row[0], row[1], row[2]));
     }
   }
 }

@@ -38,7 +38,7 @@ void AttentionLayer::fields(Fields& field) {
   fused.fields(field);
 }
 
-Traits AttentionLayer::traits() { return {.inputs = {kKeys + 1, kMask + 1}, .since_opset = 0}; }
+Traits AttentionLayer::traits() { return {.inputs = {2, kMask + 1}, .since_opset = 0}; }
 
 void AttentionLayer::infer(Inference& node) const {
   node.set_dtype(fused.output_dtype);

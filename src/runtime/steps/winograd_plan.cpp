@@ -66,9 +66,13 @@ WinogradPlan::WinogradPlan(const LaunchRequest& request, const ops::Fused& fused
       patches_across_(ceil_divide(window.x.output, kWinogradResults)),
       patches_down_(ceil_divide(window.y.output, kWinogradResults)),
       patches_(count_patches(window)),
+      stores_points_(patches_ > kMostBandPatches ||
+                     request.weight_cache->affords(request.step, WeightCache::Form::kWinogradPoints,
+                                                   kWinogradPoints * layout.total_bytes())),
       transformed_(request.threads) {
   const int64_t row_bytes = layout.steps_per_run() * kStepBytes;
-  const int64_t most = std::clamp(kBandBytes / (kWinogradPoints * row_bytes), kLeastBandPatches, kMostBandPatches);
+  const int64_t fitting = std::clamp(kBandBytes / (kWinogradPoints * row_bytes), kLeastBandPatches, kMostBandPatches);
+  const int64_t most = patches_ <= kMostBandPatches ? kMostBandPatches : fitting;
   band_patches_ = std::min(round_up(ceil_divide(patches_, ceil_divide(patches_, most)), kTileRows), kMostBandPatches);
   constexpr int64_t kBlockColumns = kBlockPanels * kPanelWidth;
   for (int64_t column = 0; column < layout.columns; column += kBlockColumns) {
@@ -91,14 +95,14 @@ void WinogradPlan::pack(const kernels::WeightView& weights, std::byte* packed) c
     kernels::pack_filters(weights, block.first_panel * kPanelWidth, block.columns, layout_.channels, taps.data());
     if (!stores_points()) packed = std::copy(taps.begin(), taps.end(), packed);
     for (int64_t row = 0; row < kWinogradSide && stores_points(); ++row) {
-      kernels_->winograd_weights({taps.data(), filters, row, packed});
+      kernels_->winograd_weights({taps.data(), filters, row, packed, filters * layout_.item_size()});
       packed += kWinogradSide * filters * layout_.item_size();
     }
   }
 }
 
 int64_t WinogradPlan::scratch_bytes() const {
-  const int64_t weights = stores_points() ? 0 : kWinogradSide * kBlockPanels * layout_.panel_bytes();
+  const int64_t weights = stores_points() ? 0 : kWinogradSide * staggered(kBlockPanels * layout_.panel_bytes());
   return kWinogradPoints * (input_stride_ + sums_stride_) + std::max(kWinogradResults * row_stride_, weights);
 }
 
@@ -138,6 +142,7 @@ void WinogradPlan::multiply(const std::byte* points, int64_t count, const std::b
   const int64_t point_bytes = filters * layout_.item_size();
   packed += filters_in(block.first_panel) * (stores_points() ? kWinogradPoints * layout_.item_size() : kTaps);
   std::byte* row_of_points = sums + kWinogradPoints * sums_stride_;
+  const int64_t stride = staggered(point_bytes);
 
   int64_t offset = 0;
   kernels::DotJob job{.rows = rows.data(),
@@ -152,9 +157,9 @@ void WinogradPlan::multiply(const std::byte* points, int64_t count, const std::b
                       .upcoming_bytes = stores_points() ? point_bytes : kTaps * filters / kWinogradPoints};
   for (int64_t point = 0; point < kWinogradPoints; ++point) {
     if (!stores_points() && point % kWinogradSide == 0) {
-      kernels_->winograd_weights({packed, filters, point / kWinogradSide, row_of_points});
+      kernels_->winograd_weights({packed, filters, point / kWinogradSide, row_of_points, stride});
     }
-    job.panels = stores_points() ? packed + point * point_bytes : row_of_points + point % kWinogradSide * point_bytes;
+    job.panels = stores_points() ? packed + point * point_bytes : row_of_points + point % kWinogradSide * stride;
     job.sums = sums + point * sums_stride_;
     offset = point * input_stride_;
     kernels_->dot_shorts(job);

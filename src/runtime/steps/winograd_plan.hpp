@@ -7,8 +7,8 @@ namespace edgewise::runtime {
 /// A 3x3 integer convolution by Winograd's F(4x4, 3x3): 36 products for 16 results instead of 144, and the very same
 /// sums. A task is a band of neighbouring patches times a block of output channels.
 ///
-/// Transformed weights are eight times as large. They are stored only where several bands read them; otherwise a task
-/// transforms its own, which takes about as long as fetching them would.
+/// Transformed weights are eight times as large. They are stored where several bands read them, or while the engine is
+/// small. Otherwise a task transforms its own, which costs as much as five more patches.
 class WinogradPlan {
  public:
   /// For an ungrouped ConvLayer: whether it is exact, and likely to be faster than `direct` products.
@@ -19,7 +19,7 @@ class WinogradPlan {
   WinogradPlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
                const kernels::PanelLayout& layout);
 
-  bool stores_points() const { return patches_ > band_patches_; }
+  bool stores_points() const { return stores_points_; }
   int64_t packed_bytes() const;
   void pack(const kernels::WeightView& weights, std::byte* packed) const;
 
@@ -50,6 +50,7 @@ class WinogradPlan {
   int64_t patches_across_;
   int64_t patches_down_;
   int64_t patches_;
+  bool stores_points_;
   int64_t band_patches_ = 0;
   int64_t input_stride_ = 0;  // the bytes of one point's inputs, for a whole band
   int64_t sums_stride_ = 0;   // and of its sums
