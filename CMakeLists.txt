@@ -20,6 +20,8 @@ edgewise_module(kernels USES edgewise_base)
 edgewise_module(engine USES edgewise_ops Protozero::Protozero)
 edgewise_module(runtime USES edgewise_engine edgewise_kernels)
 include(InstructionSets)
+# Their code builds graphs, steers bodies or serves rare models, so it may as well keep the runtime small.
+edgewise_optimize_for_size(ops/classical ops/contrib ops/control ops/sequence ops/shape ops/training ops/transformer)
 
 add_executable(run_engine examples/run_engine.cpp)
 target_link_libraries(run_engine PRIVATE edgewise_runtime)

@@ -48,9 +48,9 @@ std::string_view conversion_of(const StepReport& step) {
 std::string describe_operator(const Step& step) {
   std::string text(step.op.name());
   const ops::Fused* fused = ops::fused_part(step.op);
-  if (fused == nullptr) return text;
   constexpr std::string_view kSuffix = "Layer";
   if (text.ends_with(kSuffix)) text.resize(text.size() - kSuffix.size());
+  if (fused == nullptr) return text;
   if (step.inputs.size() > ops::kResidual && step.inputs[ops::kResidual] != kNoBuffer) text += "+add";
   if (fused->activation.kind != Activation::Kind::kNone) text.append("+").append(activation_name(fused->activation));
   return text;

@@ -59,6 +59,13 @@ inline constexpr int64_t kTileRows = 6;
 inline constexpr int64_t kMostDotRows = 192;
 inline constexpr int64_t kMostLaneSteps = 8;
 
+/// Memory with an item for each sum of a DotJob. Null for none.
+struct ItemsBySum {
+  const std::byte* first = nullptr;
+  int64_t row_bytes = 0;
+  int64_t item_size = 0;
+};
+
 /// The dot products of some rows with some panels. A row is read in place, as `run_count` runs of `steps` steps each,
 /// which is how a convolution needs no im2col copy.
 struct DotJob {
@@ -77,6 +84,9 @@ struct DotJob {
   /// Weights that a later job needs. They are fetched meanwhile, which cannot fault, so they may pass their end.
   const std::byte* upcoming = nullptr;
   int64_t upcoming_bytes = 0;
+  /// Where the results and their residuals lie. Each tile fetches its own, so that finishing does not wait for them.
+  ItemsBySum results = {};
+  ItemsBySum residuals = {};
 };
 
 /// A depthwise convolution is computed for a multiple of this many pixels.
@@ -252,6 +262,8 @@ struct KernelSet {
   std::string_view name;
 
   ByteProducts byte_products;
+
+  int tile_panels;  // dot products are fastest on so many at once
 
   /// Roughly how many products a cycle gives, for choosing between ways to convolve.
   int shorts_per_cycle;

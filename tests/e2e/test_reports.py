@@ -78,3 +78,16 @@ def test_profile_lists_layers_under_the_users_node_names(tmp_path):
     layers = edgewise_json("bench", model, *BRIEFLY, "--profile")["layers"]
     assert "stem_node" in str(layers)
     assert "stem_node" in edgewise("bench", model, *BRIEFLY, "--profile").stdout
+
+
+def test_profile_gives_shares_of_the_peak_and_conversions(tmp_path):
+    model = save_model(small_network(), tmp_path / "model.onnx")
+    engine = compile_engine(model, tmp_path / "model.engine", "--shape", "x=1x3x16x16", "--calib", "random")
+    report = edgewise_json("bench", engine, *BRIEFLY, "--profile", "--threads", 1)
+    conversions = [layer["conversion"] for layer in report["layers"] if "conversion" in layer]
+    assert (conversions[0], conversions[-1]) == ("float to int8", "int8 to float")
+    products = [layer for layer in report["layers"] if layer.get("macs")]
+    assert len(products) == 4
+    for layer in products:
+        assert layer["share_of_peak"] == pytest.approx(layer["gmacs_per_s"] / report["peak_gmacs_per_s"]["int8"])
+        assert 0 < layer["least_ms"] <= layer["ms"]

@@ -49,6 +49,7 @@ class LaneTiles : public PlainProducts<Sums> {
     std::byte* output = job.sums + first_row * stride + first_column * kStepBytes;
 
     for (int64_t tile = first_row; tile < end_row; tile += kRows, output += kRows * stride) {
+      prefetch_finish<kRows, kPanelWidth>(job, tile, first_column);
       Cursor at{.weights = panel + kPanelStepBytes, .so_far = starts};
       for_each_sum<kTileRows, 1>([&](int row, int /*vector*/) { at.rows[row] = job.rows[tile + row % kRows]; });
       for (const int64_t* run = job.run_offsets;; ++run) {

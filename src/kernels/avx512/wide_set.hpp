@@ -15,6 +15,7 @@ static KernelSet avx512_vnni_set() {
   KernelSet set = avx2_kernels();
   set.name = "avx512-vnni";
   set.byte_products = ByteProducts::kUnsigned;
+  set.tile_panels = FloatProducts<Isa>::kMostVectors;
   set.shorts_per_cycle = 56;
   set.bytes_per_cycle = 112;
   set.dot_floats = kDotOf<FloatProducts<Accumulating>>;
@@ -32,6 +33,10 @@ static KernelSet avx512_vnni_set() {
   set.finish = [](const FinishJob& job) { (job.columns >= kWidth ? finish_wide<Isa> : avx2_kernels().finish)(job); };
   set.requantize = [](const FinishJob& job, const CodeBounds& bounds) {
     (job.columns >= kWidth ? requantize<Isa> : avx2_kernels().requantize)(job, bounds);
+  };
+  set.weighted_sum_of_rows = [](const CombineJob& job, const float* weights) {
+    if (job.count == 2 && job.columns >= kWidth) return blend_two_rows<Isa>(job, weights);
+    avx2_kernels().weighted_sum_of_rows(job, weights);
   };
   set.softmax = [](const RowsJob& job) { (job.columns >= kBlock ? softmax<Isa> : avx2_kernels().softmax)(job); };
   set.layer_norm = [](const RowsJob& job, const float* scale, const float* bias, float epsilon) {

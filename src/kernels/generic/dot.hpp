@@ -24,6 +24,25 @@ struct Prefetch {
   }
 };
 
+template <int kRows, int kColumns>
+[[gnu::always_inline]] static inline void prefetch_tile(const ItemsBySum& items, int64_t row, int64_t column) {
+  constexpr int64_t kLineBytes = 64;
+  if (items.first == nullptr) return;
+  const std::byte* first = items.first + row * items.row_bytes + column * items.item_size;
+  for (int64_t at = 0; at < kColumns * items.item_size; at += kLineBytes) {
+    for (int i = 0; i < kRows; ++i) {
+      __builtin_prefetch(first + i * items.row_bytes + at, 0, 2);
+    }
+  }
+}
+
+template <int kRows, int kColumns>
+[[gnu::always_inline]] static inline void prefetch_finish(const DotJob& job, int64_t row, int64_t column) {
+  if (job.results.first == nullptr) return;
+  prefetch_tile<kRows, kColumns>(job.results, row, column);
+  prefetch_tile<kRows, kColumns>(job.residuals, row, column);
+}
+
 template <int kRows, int kVectors, class Visit>
 [[gnu::always_inline]] static inline void for_each_sum(const Visit& visit) {
 #pragma GCC unroll 6
@@ -51,6 +70,7 @@ struct RegisterTiles : Products {
     const DotJob job = shared_job;
     Prefetch prefetch = shared_prefetch;
     for (int64_t row = first_row; row < end_row; row += kRows) {
+      prefetch_finish<kRows, kVectors * Products::kColumns>(shared_job, row, first_column);
       run_tile<kRows, kVectors>(job, row, first_column, prefetch);
     }
     shared_prefetch = prefetch;

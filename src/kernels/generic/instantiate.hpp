@@ -19,6 +19,7 @@ constexpr KernelSet instantiate(std::string_view name) {
   return {
       .name = name,
       .byte_products = ByteProducts::kNone,
+      .tile_panels = 1,
       .shorts_per_cycle = 4,
       .bytes_per_cycle = 0,
       .dot_floats = kDotOf<FloatProducts<Isa>>,

@@ -61,8 +61,26 @@ void maximum_of_rows(const CombineJob& job, Element element) {
   fold_rows(job, splat(-kInfinity), [](Floats a, Floats b, int64_t /*entry*/) { return larger<Isa>(a, b); });
 }
 
+/// Linear interpolation, where the general loops would cost more than the arithmetic.
+template <class Isa>
+[[gnu::flatten]] static void blend_two_rows(const CombineJob job, const float* weights) {
+  const int64_t row_bytes = job.columns * kStepBytes;
+  for (int64_t result = 0; result < job.results; ++result) {
+    const int64_t entry = result * job.table_step;
+    const std::byte* a = job.base + result * job.base_step + job.offsets[entry];
+    const std::byte* b = job.base + result * job.base_step + job.offsets[entry + 1];
+    const Floats of_a = splat(weights[entry]);
+    const Floats of_b = splat(weights[entry + 1]);
+    for_each_span(row_bytes, kRegisterBytes, [&](int64_t at) {
+      const Floats first = Isa::fma(load<Floats>(a + at), of_a, Floats{});
+      store(job.output + result * row_bytes + at, Isa::fma(load<Floats>(b + at), of_b, first));
+    });
+  }
+}
+
 template <class Isa>
 void weighted_sum_of_rows(const CombineJob& job, const float* weights) {
+  if (job.count == 2 && job.columns >= kWidth) return blend_two_rows<Isa>(job, weights);
   fold_rows(job, Floats{},
             [=](Floats sum, Floats next, int64_t entry) { return Isa::fma(next, splat(weights[entry]), sum); });
 }

@@ -14,6 +14,7 @@ struct MatrixTiles : PlainProducts<Ints> {
   template <int kRows, int kVectors>
   static void run(const DotJob& job, int64_t first_row, int64_t end_row, int64_t first_column, Prefetch& prefetch) {
     for (int64_t row = first_row; row < end_row; row += kRows) {
+      prefetch_finish<kRows, kPanelWidth>(job, row, first_column);
       run_tile<kRows, kVectors>(job, row, first_column, prefetch);
     }
   }

@@ -12,7 +12,7 @@ using kernels::kDepthwisePixels;
 using kernels::Product;
 
 constexpr int64_t kTilePixels = 2 * kDepthwisePixels;
-constexpr int64_t kSumsPerStrip = 1536;
+constexpr int64_t kSumsPerStrip = 2560;
 constexpr int64_t kSumsSlack = kernels::kWidestVectorBytes;
 
 /// A sequence is one long row here, since the kernel works along rows.

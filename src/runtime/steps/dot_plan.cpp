@@ -72,7 +72,12 @@ DotPlan::DotPlan(const LaunchRequest& request, const ops::Fused& fused, const Im
   const double macs = pixels * static_cast<double>(layout.total_bytes()) / static_cast<double>(layout.item_size());
   const int threads = !shares_work || macs < kLeastMacsWorthSharing ? 1 : request.threads;
   cut_into_bands(threads);
-  cut_into_blocks(threads);
+  cut_into_blocks(threads, request.kernels.tile_panels);
+  // Small results are still in the second-level cache from the layers before, and the processor keeps up with codes
+  // alone.
+  const auto row_bytes = static_cast<double>(layout.groups * layout.columns * size_of(fused.output_dtype));
+  const bool moves_much = request.has(ops::kResidual) || !ops::is_8_bit(fused.output_dtype);
+  fetches_results_ = moves_much && pixels * row_bytes >= kBandBytes && row_bytes >= kAlignment;
 
   plane_bytes_ = checked_multiply(reach(window.y, most_band_rows_), stager_.row_bytes());
   for (int64_t tap = 0; tap < window.taps(); tap += layout.taps_per_run) {
@@ -109,12 +114,15 @@ void DotPlan::cut_into_bands(int threads) {
   }
 }
 
-void DotPlan::cut_into_blocks(int threads) {
+void DotPlan::cut_into_blocks(int threads, int64_t tile_panels) {
   const int64_t panels = layout_.panels_per_group();
-  int64_t count = ceil_divide(panels, std::clamp<int64_t>(kBlockBytes / layout_.panel_bytes(), 1, kMostBlockPanels));
+  // Processors with wide tiles have larger caches too.
+  const int64_t fitting = std::min(tile_panels, int64_t{2}) * kBlockBytes / layout_.panel_bytes();
+  const int64_t whole_tiles = fitting / tile_panels * tile_panels;
+  int64_t count = ceil_divide(panels, std::clamp<int64_t>(whole_tiles, ceil_divide(tile_panels, 2), kMostBlockPanels));
   if (threads > 1) {
     const int64_t wanted = ceil_divide(kTasksPerThread * threads, std::ssize(bands_) * layout_.groups);
-    count = std::max(count, std::min(wanted, layout_.columns / kPanelWidth));
+    count = std::max(count, std::min(wanted, layout_.columns / kPanelWidth / ceil_divide(tile_panels, 2)));
   }
   blocks_ = split_columns(layout_, count);
 }
@@ -158,6 +166,7 @@ void DotPlan::compute(const StepData& data, const Band& band, const ColumnBlock&
   const int64_t pixels = band.rows * width;
   const int64_t strip = std::min(kSumsPerStrip / block.columns / kTileRows * kTileRows, kernels::kMostDotRows);
   first_pixel += (band.image * window_.y.output + band.first_row) * width;
+  const int64_t first_channel = block.group * layout_.columns + block.first_panel * kPanelWidth;
   rows += block.group * layout_.channels * layout_.item_size();
   panels += (block.group * layout_.panels_per_group() + block.first_panel) * layout_.panel_bytes();
 
@@ -190,10 +199,10 @@ void DotPlan::compute(const StepData& data, const Band& band, const ColumnBlock&
       column = 0;
       row_offset += row_step;
     }
+    if (fetches_results_) finisher_.announce(data, first_pixel + done, first_channel, job);
     dot_(job);
     job.upcoming += job.upcoming_bytes;
-    finisher_.run(data, sums, first_pixel + done, job.row_count,
-                  block.group * layout_.columns + block.first_panel * kPanelWidth, block.columns);
+    finisher_.run(data, sums, first_pixel + done, job.row_count, first_channel, block.columns);
   }
 }
 

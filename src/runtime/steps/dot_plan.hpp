@@ -48,7 +48,7 @@ class DotPlan {
   void run_task(const StepData& data, const std::byte* input, const std::byte* panels, int64_t first_pixel,
                 int64_t task, int thread);
   void cut_into_bands(int threads);
-  void cut_into_blocks(int threads);
+  void cut_into_blocks(int threads, int64_t tile_panels);
   void stage_plane(const Band& band, int64_t plane, const std::byte* input, std::byte* staged) const;
   const std::byte* rows_of(int64_t band, const std::byte* input, std::byte* scratch, PreparedBand& staged) const;
   void compute(const StepData& data, const Band& band, const ColumnBlock& block, const std::byte* rows,
@@ -58,6 +58,7 @@ class DotPlan {
   ImageWindow window_;
   kernels::PanelLayout layout_;
   bool reads_in_place_;
+  bool fetches_results_ = false;
   RowStager stager_;
   Finisher finisher_;
   std::vector<int64_t> run_offsets_;

@@ -124,6 +124,16 @@ void Finisher::bound_codes() {
   highest_.resize(lowest_.size());
 }
 
+void Finisher::announce(const StepData& data, int64_t first_pixel, int64_t first_channel, kernels::DotJob& job) const {
+  const auto items = [&](const std::byte* tensor, kernels::Format format) -> kernels::ItemsBySum {
+    if (tensor == nullptr) return {};
+    const int64_t size = kernels::size_of(format.element);
+    return {tensor + (first_pixel * channels_ + first_channel) * size, channels_ * size, size};
+  };
+  job.results = items(data.outputs[0], job_.output_format);
+  job.residuals = items(data.input(ops::kResidual), job_.residual_format);
+}
+
 void Finisher::run(const StepData& data, const std::byte* sums, int64_t first_pixel, int64_t pixels,
                    int64_t first_channel, int64_t channels) const {
   const int64_t start = first_pixel * channels_ + first_channel;

@@ -26,6 +26,9 @@ class Finisher {
   void run(const StepData& data, const std::byte* sums, int64_t first_pixel, int64_t pixels, int64_t first_channel,
            int64_t channels) const;
 
+  /// Lets `job` fetch what finishing it will touch.
+  void announce(const StepData& data, int64_t first_pixel, int64_t first_channel, kernels::DotJob& job) const;
+
  private:
   bool stays_within_int32(int64_t products) const;
   void bound_codes();

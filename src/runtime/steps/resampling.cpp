@@ -32,21 +32,22 @@ int64_t most_taps(const ResizeAxis& axis) {
   return static_cast<int64_t>(most);
 }
 
-/// The taps of an axis, with room for `count` for each result.
+/// The taps of an axis, `count` for each result. One that has fewer shares out its last, since a weight of zero would
+/// turn an infinity into NaN.
 struct TapTable {
   TapTable(const ResizeAxis& axis, int64_t step_bytes) : results(std::ssize(axis)), count(most_taps(axis)) {
     for (const std::vector<ResizeTap>& taps : axis) {
-      counts.push_back(std::ssize(taps));
+      const int64_t last = std::ssize(taps) - 1;
       for (int64_t i = 0; i < count; ++i) {
-        offsets.push_back(i < counts.back() ? taps[i].index * step_bytes : 0);
-        weights.push_back(i < counts.back() ? static_cast<float>(taps[i].weight) : 0);
+        const ResizeTap& tap = taps[std::min(i, last)];
+        offsets.push_back(tap.index * step_bytes);
+        weights.push_back(static_cast<float>(tap.weight / static_cast<double>(i < last ? 1 : count - last)));
       }
     }
   }
 
   int64_t results;
   int64_t count;
-  std::vector<int64_t> counts;  // that each result has
   std::vector<int64_t> offsets;
   std::vector<float> weights;
 };
@@ -85,17 +86,12 @@ struct ResizePlan {
     for (int64_t row = begin; row < end; ++row) {
       const int64_t y = row % down.results;
       data.kernels.weighted_sum_of_rows(
-          {image_of(data, row), &down.offsets[y * down.count], down.counts[y], width * channels, blended},
+          {image_of(data, row), &down.offsets[y * down.count], down.count, width * channels, blended},
           &down.weights[y * down.count]);
       std::byte* output = data.outputs[0] + row * across.results * pixel_bytes;
-      // A spare tap would turn an infinity into NaN, so pixels go in stretches with equally many.
-      for (int64_t x = 0, next = 0; x < across.results; x = next) {
-        while (next < across.results && across.counts[next] == across.counts[x])
-          ++next;
-        data.kernels.weighted_sum_of_rows({blended, &across.offsets[x * across.count], across.counts[x], channels,
-                                           output + x * pixel_bytes, next - x, 0, across.count},
-                                          &across.weights[x * across.count]);
-      }
+      data.kernels.weighted_sum_of_rows(
+          {blended, across.offsets.data(), across.count, channels, output, across.results, 0, across.count},
+          across.weights.data());
     }
   }
 };

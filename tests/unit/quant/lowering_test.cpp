@@ -12,6 +12,7 @@
 #include "support/graphs.hpp"
 #include "support/tensors.hpp"
 #include "targets/common/respelling.hpp"
+#include "targets/cpu/attention_fusion.hpp"
 #include "targets/cpu/channel_selection.hpp"
 #include "targets/cpu/cpu_target.hpp"
 #include "targets/cpu/layout.hpp"
@@ -237,6 +238,29 @@ TEST(Lowering, ChannelSelection) {
        "y = Reshape(b, int64[4] {-1, 4, 5, 5})"},
   };
   check_stage({channel_selection_rule()}, cases);
+}
+
+TEST(Lowering, Attention) {
+  const std::vector<Case> cases = {
+      {"fuse-attention", "AttentionLayer",
+       "t = Transpose(x) {perm = [0, 1, 3, 2]}  a = MatMulLayer(x, t, _, float32[] {0.3})  p = Softmax(a)"
+       "y = MatMulLayer(p, x) {transposed_weights = 1}"},
+      {"fuse-attention", "AttentionLayer",
+       "a = MatMulLayer(m, m)  b = Add(m, a)  p = Softmax(b)  n = IsNaN(p)  r = Where(n, float32[] {0}, p)"
+       "y = MatMulLayer(r, m, _, scales)"},
+      {"fuse-attention", "AttentionLayer",
+       "a = MatMulLayer(m, m)  b = AffineLayer(a, _, _, _, v)  p = Softmax(b)  y = MatMulLayer(p, m)"},
+      {"fuse-attention", "Transpose AttentionLayer",
+       "t = Transpose(m) {perm = [1, 0]}  a = MatMulLayer(t, m, _, _, _, v)  p = Softmax(a)  y = MatMulLayer(p, m)"},
+      {"fuse-attention", kNearMiss, "a = MatMulLayer(m, m)  p = Softmax(a) {axis = 0}  y = MatMulLayer(p, m)"},
+      {"fuse-attention", kNearMiss, "a = MatMulLayer(m, m)  p = LogSoftmax(a)  y = MatMulLayer(p, m)"},
+      {"fuse-attention", kNearMiss, "a = MatMulLayer(m, m, _, scales)  p = Softmax(a)  y = MatMulLayer(p, m)"},
+      {"fuse-attention", kNearMiss, "a = MatMulLayer(m, v)  p = Softmax(a)  y = MatMulLayer(p, m)"},
+      {"fuse-attention", kNearMiss, "a = MatMulLayer(m, m)  p = Softmax(a)  b = MatMulLayer(p, m)  y = Add(b, p)"},
+      {"fuse-attention", kNearMiss,
+       "a = MatMulLayer(m, m)  p = Softmax(a)  n = IsNaN(p)  r = Where(n, float32[] {1}, p)  y = MatMulLayer(r, m)"},
+  };
+  check_stage({attention_rule()}, cases);
 }
 
 TEST(Lowering, ASumThatCouldOverflowStaysInFloat) {

@@ -363,6 +363,20 @@ TEST(LayerKernels, Dense3x3ConvolutionsOfExtremeCodes) {
   }
 }
 
+// Their transformed weights would take more than an engine stores.
+TEST(LayerKernels, LargeWinogradLayersTransformTheirWeightsAsTheyRun) {
+  Random random(8);
+  const Layer layer = conv({1, 12, 16, 701}, 675, padded_3x3());
+  TensorDraft weights(DType::kInt8, layer.weights);
+  for (int8_t& weight : weights.values<int8_t>()) {
+    weight = static_cast<int8_t>(random.chance(0.1F) ? random.integer(-128, 127) : 0);
+  }
+  LayerGraph graph;
+  graph.set_input(ops::kData, numbers(random, DType::kUint8, layer.input));
+  graph.set_constant(ops::kWeights, weights.finish());
+  EXPECT_EQ(graph.check(layer.op, kExact), "winograd");
+}
+
 // A Winograd transform scales the sums, so they overflow at a depth at which those of a plain convolution do not.
 TEST(LayerKernels, Dense3x3ConvolutionsWithTheLargestSums) {
   for (const auto& [channels, kernel] : {std::pair{114, "winograd"}, {115, "conv"}, {3669, "conv"}}) {

@@ -56,6 +56,48 @@ class TransformerKernels : public ::testing::Test {
   Random random{1};
 };
 
+TEST_F(TransformerKernels, AttentionReadsItsOperandsWhereTheyLie) {
+  for (int round = 0; round < 40; ++round) {
+    const int64_t heads = pick<int64_t>(random, {1, 3, 13});
+    const int64_t queries = pick<int64_t>(random, {1, 7, 50});
+    const int64_t keys = pick<int64_t>(random, {1, 5, 16, 67, 130});
+    const int64_t depth = pick<int64_t>(random, {1, 3, 20});
+    const int64_t width = pick<int64_t>(random, {1, 8, 35});
+    const int64_t key_heads = random.chance(0.3F) ? 1 : heads;
+    const bool is_by_token = random.chance(0.5F);
+    const auto operand = [&](int64_t count, int64_t rows, int64_t columns) {
+      return any(DType::kFloat32, is_by_token ? Extents{2, rows, count, columns} : Extents{2, count, rows, columns});
+    };
+    const Extents mask = pick<Extents>(random, {{keys}, {queries, 1}, {2, 1, 1, keys}, {heads, queries, keys}});
+    const std::vector<Tensor> inputs = {operand(heads, queries, depth),
+                                        is_by_token ? operand(key_heads, keys, depth) : operand(key_heads, depth, keys),
+                                        operand(key_heads, keys, width), any(DType::kFloat32, mask)};
+    const std::string_view axes = is_by_token ? "[0, 2, 1, 3]" : "[0, 1, 2, 3]";
+    check("attention", inputs,
+          fmt::format(
+              "AttentionLayer(x0, x2, _, _, _, _, _, _, x1{}) {{query_axes = {}, key_axes = {}, value_axes = {}, "
+              "score_scale = {}}}",
+              round % 3 == 0 ? "" : ", x3", axes, is_by_token ? "[0, 2, 3, 1]" : axes, axes, round % 2 == 0 ? 1 : 0.25),
+          kRounding);
+  }
+}
+
+TEST_F(TransformerKernels, AttentionGivesARowThatIsMaskedWholeZerosIfAsked) {
+  const std::vector<Tensor> inputs = {any(DType::kFloat32, {2, 4}), any(DType::kFloat32, {4, 70}),
+                                      any(DType::kFloat32, {70, 1}),
+                                      Tensor::of({2, 1}, std::vector<float>{-INFINITY, 0})};
+  for (const bool zeroes : {false, true}) {
+    const Graph graph = graph_for(
+        inputs, fmt::format("AttentionLayer(x0, x2, _, _, _, _, _, _, x1, x3) "
+                            "{{query_axes = [0, 1], key_axes = [0, 1], value_axes = [0, 1], zeroes_nan = {:d}}}",
+                            zeroes));
+    EXPECT_EQ(checked_run(graph, inputs, kRounding), "attention");
+    const std::vector<float> results = Context(executable_of(graph), 1).run(inputs).front().to_floats();
+    EXPECT_TRUE(zeroes ? results[0] == 0 : std::isnan(results[0]));
+    EXPECT_TRUE(std::isnormal(results[1]));
+  }
+}
+
 TEST_F(TransformerKernels, WhereBroadcastsEachInput) {
   const std::vector<Extents> shapes = {{}, {1500}, {5, 1}, {3, 1, 1}, {3, 1, 1500}, {3, 5, 1500}};
   for (int round = 0; round < 40; ++round) {
