@@ -12,10 +12,10 @@ INSTALL := scripts/install_packages.sh
 CONFIGURE := cmake -S . -G Ninja -DCMAKE_BUILD_TYPE=Release -DEDGEWISE_WERROR=$(EDGEWISE_WERROR) --log-level=WARNING
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 VENV := .venv/bin
-CXX_FILES = $(shell find src tests examples -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
+CXX_FILES = $(shell find src tests examples benchmarks -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
 .NOTPARALLEL:
-.PHONY: all demo test test-full test-sanitize test-threads test-clang test-vnni test-arm test-slow bench bench-import bench-accuracy lint format clean help configure-tests
+.PHONY: all demo test test-full test-sanitize test-threads test-clang test-vnni test-arm test-slow bench bench-avx2 bench-import bench-accuracy lint format clean help configure-tests
 
 all: ## Build build/bin/edgewise
 	@$(INSTALL) build
@@ -71,6 +71,11 @@ test-slow: all .venv/bench.installed ## Run the end-to-end tests that are marked
 bench: all .venv/bench.installed ## Measure speed, loading and memory beside ONNX Runtime and OpenVINO
 	@$(INSTALL) bench
 	$(VENV)/python -m benchmarks.compare_peers $(BENCH_FLAGS)
+
+bench-avx2: all .venv/bench.installed ## The same, with AVX-512 and VNNI hidden from all three
+	@$(INSTALL) bench
+	$(CXX) -std=c++20 -O2 -shared -fPIC benchmarks/peers/as_avx2.cpp -o build/as_avx2.so
+	LD_PRELOAD=$(CURDIR)/build/as_avx2.so $(VENV)/python -m benchmarks.compare_peers --tables speed $(BENCH_FLAGS)
 
 bench-import: all .venv/bench.installed ## Check real models, and `simplify` beside onnxslim and onnxsim
 	@$(INSTALL) bench

@@ -55,7 +55,7 @@ def print_report(models: list[report.Measurements], arguments: argparse.Namespac
     engine = report.our_engine(models[0])
     hardware = f"{processor_name()}, {edgewise_json('bench', engine, '--seconds', 0.01)['isa']}"
     versions = ", ".join(f"{runtime.NAME} {runtime.version()}" for runtime in RUNTIMES)
-    print(f"{hardware}; {versions}; the median of {arguments.rounds} interleaved rounds.")
+    print(f"{hardware}; {versions}; the fastest third of {arguments.rounds} interleaved rounds.")
     if arguments.chart:
         report.draw_chart(models, hardware, arguments.chart)
 
@@ -65,8 +65,8 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", choices=NAMES, default=NAMES, metavar="NAME")
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES, help="speed is always measured")
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--seconds", type=float, default=0.15, help="per contestant and round")
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--seconds", type=float, default=0.1, help="per contestant and round")
     parser.add_argument("--chart", type=Path, help="an .svg or .png file to draw")
     arguments = parser.parse_args()
 

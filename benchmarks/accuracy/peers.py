@@ -17,7 +17,7 @@ from nncf.quantization.range_estimator import RangeEstimatorParametersSet
 from onnxruntime import quantization
 
 import onnx
-from benchmarks.accuracy.trial import Outputs, Sample, Trial, worst_sqnr_db
+from benchmarks.accuracy.trial import Outputs, Trial, worst_sqnr_db
 from benchmarks.peers.models import in_float32, modernized
 from benchmarks.peers.onnx_runtime import LOG_ERRORS_ONLY, fold_constants, quantize_by_channel
 from benchmarks.program import ROOT

@@ -1,16 +1,16 @@
 // Preloaded, it makes a newer x86 processor report AVX2 and no more, since ONNX Runtime has no setting for that. So all
 // contestants choose the kernels that they would on such a processor. Linux traps CPUID for us, and we answer.
 
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+
 #include <asm/prctl.h>
 #include <cpuid.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
-
-#include <array>
-#include <csignal>
-#include <cstdio>
-#include <cstring>
 
 namespace {
 

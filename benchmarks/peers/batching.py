@@ -1,10 +1,10 @@
 """What a batch of ten saves on each sample."""
 
-import statistics
 import tempfile
 from pathlib import Path
 
 from benchmarks.peers.edgewise_engines import engine_path, shape_flags
+from benchmarks.peers.race import undisturbed
 from benchmarks.peers.workload import Workload
 from benchmarks.program import edgewise, edgewise_json
 
@@ -25,4 +25,4 @@ def milliseconds_per_sample(workload: Workload, rounds: int, seconds: float) -> 
             for batch, engine in engines.items():
                 report = edgewise_json("bench", engine, "--threads", 1, "--seconds", seconds)
                 times[batch].append(report["latency_ms"]["median"] / batch)
-    return {batch: statistics.median(each) for batch, each in times.items()}
+    return {batch: undisturbed(each) for batch, each in times.items()}

@@ -59,7 +59,9 @@ def quantize(workload: Workload, coverage: str) -> None:
         folded = Path(scratch, "folded.onnx")
         quantized = Path(scratch, "quantized.onnx")
         fold_constants(workload.float_model, folded)
-        quantize_by_channel(folded, quantized, workload.peer_calibration, op_types_to_quantize=QUANTIZED_OPERATORS[coverage])
+        quantize_by_channel(
+            folded, quantized, workload.peer_calibration, op_types_to_quantize=QUANTIZED_OPERATORS[coverage]
+        )
         quantized.rename(int8_model(workload, coverage))
 
 

@@ -31,8 +31,13 @@ class Result(NamedTuple):
     latency_ms: float
 
 
+def undisturbed(times: Sequence[float]) -> float:
+    """The mean of the fastest third. Other work on the machine only ever adds time."""
+    return statistics.fmean(sorted(times)[: max(len(times) // 3, 1)])
+
+
 def race(contestants: Sequence[Contestant], rounds: int, seconds: float) -> dict[Entry, Result]:
-    """Gives each entry's fastest setting, with the median of its rounds."""
+    """Gives each entry's fastest setting. A round gives the median of its runs."""
     latencies: dict[Contestant, list[float]] = {contestant: [] for contestant in contestants}
     for round_index in range(rounds):
         order = list(latencies)
@@ -46,7 +51,7 @@ def race(contestants: Sequence[Contestant], rounds: int, seconds: float) -> dict
             if min(latencies[contestant]) > HOPELESS_RATIO * min(rivals):
                 del latencies[contestant]
 
-    results = [Result(contestant, statistics.median(times)) for contestant, times in latencies.items()]
+    results = [Result(contestant, undisturbed(times)) for contestant, times in latencies.items()]
     slowest_first = sorted(results, key=lambda result: -result.latency_ms)
     return {result.contestant.entry: result for result in slowest_first}
 

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <optional>
 #include <system_error>
 #include <thread>
 #include <vector>
@@ -74,7 +75,7 @@ class ThreadPool::Crew {
       shares_[thread].next.store(tasks * thread / threads, std::memory_order_relaxed);
       shares_[thread].end = tasks * (thread + 1) / threads;
     }
-    work_ = &work;
+    work_.emplace(work);
     ++phase_;
     if (sleepers_ > 0) wake();
     take_tasks(0);
@@ -137,8 +138,8 @@ class ThreadPool::Crew {
   }
 
   std::vector<Share> shares_;
-  const Work* work_ = nullptr;
   alignas(kAlignment) std::atomic<uint64_t> phase_ = 0;  // odd while a job is open to join
+  std::optional<Work> work_;                             // in the cache line that a worker has just fetched
   std::atomic<bool> stopping_ = false;
   alignas(kAlignment) std::atomic<int> working_ = 0;
   std::atomic<int> sleepers_ = 0;

@@ -8,6 +8,8 @@
 namespace edgewise::runtime {
 namespace {
 
+constexpr int64_t kMostKeptBytes = int64_t{8} << 20;
+
 int64_t padded(int64_t bytes) {
   return checked_multiply(std::max<int64_t>(ceil_divide(bytes, kAlignment), 1), kAlignment);
 }
@@ -16,6 +18,10 @@ int64_t padded(int64_t bytes) {
 
 int64_t ArenaPlanner::allocate(int64_t bytes) {
   bytes = padded(bytes);
+  if (const auto [first, end] = kept_.equal_range(bytes); first != end) {
+    kept_bytes_ -= bytes;
+    return kept_.extract(std::prev(end)).mapped();
+  }
   auto best = gaps_.end();
   for (auto gap = gaps_.begin(); gap != gaps_.end(); ++gap) {
     const int64_t room = gap->second - gap->first;
@@ -34,7 +40,13 @@ int64_t ArenaPlanner::allocate(int64_t bytes) {
 }
 
 void ArenaPlanner::release(int64_t offset, int64_t bytes) {
-  int64_t end = offset + padded(bytes);
+  bytes = padded(bytes);
+  if (keeps_sizes_ && kept_bytes_ + bytes <= kMostKeptBytes) {
+    kept_.emplace(bytes, offset);
+    kept_bytes_ += bytes;
+    return;
+  }
+  int64_t end = offset + bytes;
   if (const auto next = gaps_.find(end); next != gaps_.end()) {
     end = next->second;
     gaps_.erase(next);

@@ -221,7 +221,7 @@ void Frame::lay_out_arena() {
     }
   }
 
-  ArenaPlanner planner;
+  ArenaPlanner planner(workspace_.pool.threads() > 1);
   std::vector<int64_t> offsets(facts_.size(), -1);
   for (size_t i = 0; i < states_.size(); ++i) {
     const StepState& state = states_[i];

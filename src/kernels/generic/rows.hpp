@@ -125,30 +125,35 @@ template <class Vector, class Fold>
   }
 }
 
-/// Along a row, element i adds to partial sum i modulo this, on every instruction set.
+/// Along a row, so many partial sums take the elements in turns, on every instruction set.
 inline constexpr int64_t kPartialSums = 32;
 
-/// Folds a row by `add(sums, vector)`. Its end is filled up with `neutral`.
+/// Folds a row by `add(sums, vector)`. The last turn ends with the row, and has `neutral` for what is not new.
 template <class Term>
 [[gnu::always_inline]] static inline float sum_of_terms(const float* row, int64_t count, float neutral,
                                                         const Term& add) {
   constexpr int kVectors = kPartialSums / kWidth;
   Floats sums[kVectors] = {};
-  int64_t i = 0;
-  for (; i + kPartialSums <= count; i += kPartialSums) {
+  int64_t done = 0;
+  for (; done + kPartialSums <= count; done += kPartialSums) {
     for (int vector = 0; vector < kVectors; ++vector) {
-      sums[vector] = add(sums[vector], load<Floats>(row + i + vector * kWidth));
+      sums[vector] = add(sums[vector], load<Floats>(row + done + vector * kWidth));
     }
   }
+  Ints lanes;
+  for (int lane = 0; lane < kWidth; ++lane) {
+    lanes[lane] = lane;
+  }
 #pragma GCC unroll 8
-  for (int vector = 0; vector < kVectors; ++vector, i += kWidth) {
-    if (i >= count) break;
+  for (int vector = 0; vector < kVectors; ++vector) {
+    const int64_t first = count - kPartialSums + vector * kWidth;
+    if (first + kWidth <= done) continue;
     Floats last = splat(neutral);
-    if (i + kWidth <= count) {
-      last = load<Floats>(row + i);
+    if (first >= 0) {
+      last = lanes < static_cast<int32_t>(done - first) ? last : load<Floats>(row + first);
     } else {
-      for (int lane = 0; lane < kWidth; ++lane) {
-        last[lane] = i + lane < count ? row[i + lane] : neutral;
+      for (int64_t lane = -first; lane < kWidth; ++lane) {
+        last[lane] = row[first + lane];
       }
     }
     sums[vector] = add(sums[vector], last);

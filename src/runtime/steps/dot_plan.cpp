@@ -1,6 +1,7 @@
 #include "runtime/steps/dot_plan.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/arithmetic.hpp"
 
@@ -96,9 +97,12 @@ void DotPlan::cut_into_bands(int threads) {
   int64_t count = ceil_divide(y.output, std::max(fitting_rows, least_rows));
   if (threads > 1) {
     // Threads that share out pixels keep their activations apart, but each reads all the weights.
-    const int64_t wanted =
-        ceil_divide(layout_.total_bytes() > kBlockBytes ? threads : kTasksPerThread * threads, window_.images);
+    const bool has_few_weights = layout_.total_bytes() <= kBlockBytes;
+    const int64_t wanted = ceil_divide(has_few_weights ? kTasksPerThread * threads : threads, window_.images);
     count = std::max(count, std::min(wanted, y.output / least_rows));
+    const int64_t even_count = round_up(count, threads / std::gcd<int64_t>(threads, window_.images));
+    const bool is_worthwhile = has_few_weights ? y.output * window_.x.output >= even_count * 2 * kTileRows : count > 1;
+    if (is_worthwhile) count = even_count;
   }
   // Where rows are single pixels, bands end on whole tiles.
   const int64_t unit = window_.x.output == 1 ? kTileRows : 1;
@@ -120,7 +124,7 @@ void DotPlan::cut_into_blocks(int threads, int64_t tile_panels) {
   const int64_t fitting = std::min(tile_panels, int64_t{2}) * kBlockBytes / layout_.panel_bytes();
   const int64_t whole_tiles = fitting / tile_panels * tile_panels;
   int64_t count = ceil_divide(panels, std::clamp<int64_t>(whole_tiles, ceil_divide(tile_panels, 2), kMostBlockPanels));
-  if (threads > 1) {
+  if (std::ssize(bands_) % threads != 0) {
     const int64_t wanted = ceil_divide(kTasksPerThread * threads, std::ssize(bands_) * layout_.groups);
     count = std::max(count, std::min(wanted, layout_.columns / kPanelWidth / ceil_divide(tile_panels, 2)));
   }

@@ -7,11 +7,14 @@
 namespace edgewise::runtime {
 
 void StepData::for_ranges(int64_t count, int64_t cost, FunctionRef<void(int64_t, int64_t, int)> work) const {
-  constexpr int64_t kLeastWorthSharing = 16384;
+  // Neighbouring steps leave their data with the threads, so even little work is best shared out in the same way.
+  constexpr int64_t kLeastShare = 2048;
+  constexpr int64_t kLeastRange = 32768;
   constexpr int64_t kRangesPerThread = 4;
-  const int64_t worthwhile = count / std::max<int64_t>(kLeastWorthSharing / std::max<int64_t>(cost, 1), 1);
+  const auto parts_of = [&](int64_t least) { return count / std::max<int64_t>(least / std::max<int64_t>(cost, 1), 1); };
+  const int64_t threads = std::clamp<int64_t>(parts_of(kLeastShare), 1, pool.threads());
   const int64_t ranges =
-      pool.threads() == 1 ? 1 : std::clamp<int64_t>(worthwhile, 1, kRangesPerThread * pool.threads());
+      threads == 1 ? 1 : threads * std::clamp<int64_t>(parts_of(kLeastRange) / threads, 1, kRangesPerThread);
   pool.run(ranges,
            [&](int64_t range, int thread) { work(count * range / ranges, count * (range + 1) / ranges, thread); });
 }

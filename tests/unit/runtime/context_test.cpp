@@ -100,9 +100,9 @@ Graph lowered(Graph graph) {
   return graph;
 }
 
-TEST(ArenaPlanner, LiveBuffersNeverOverlap) {
+/// Allocates and releases at random, and in the end releases all.
+void expect_no_overlap(ArenaPlanner& planner) {
   Random random(1);
-  ArenaPlanner planner;
   std::map<int64_t, int64_t> live;  // offset to size
   for (int round = 0; round < 3000; ++round) {
     if (random.integer(0, 40) < std::ssize(live)) {
@@ -123,6 +123,26 @@ TEST(ArenaPlanner, LiveBuffersNeverOverlap) {
   for (const auto& [start, length] : live) {
     planner.release(start, length);
   }
+}
+
+TEST(ArenaPlanner, ForThreadsMemoryIsKeptForItsSizeUnlessItIsMuch) {
+  ArenaPlanner planner(true);
+  for (const int64_t size : {4096, 1024, 4096, 1024}) {
+    const int64_t offset = planner.allocate(size);
+    EXPECT_EQ(offset, size == 4096 ? 0 : 4096);
+    planner.release(offset, size);
+  }
+  const int64_t large = planner.allocate(1 << 30);
+  planner.release(large, 1 << 30);
+  EXPECT_EQ(planner.allocate(1 << 29), large);
+
+  ArenaPlanner fresh(true);
+  expect_no_overlap(fresh);
+}
+
+TEST(ArenaPlanner, LiveBuffersNeverOverlap) {
+  ArenaPlanner planner;
+  expect_no_overlap(planner);
   const int64_t size = planner.size();
   EXPECT_EQ(planner.allocate(size), 0) << "the gaps have not merged";
   EXPECT_EQ(planner.size(), size);
