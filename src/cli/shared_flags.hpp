@@ -33,7 +33,8 @@ inline constexpr Flag kThreads = {
     "--threads", "N", "Threads to use. Default: one for each processor.",
     [](Text text, Arguments& to) { to.threads = static_cast<int>(parse_integer(text, 1, kMostThreads)); }};
 
-inline constexpr Flag kIsa = {"--isa", "NAME", "The kernels, such as avx2, neon or portable. Default: the fastest here.",
+inline constexpr Flag kIsa = {"--isa", "NAME",
+                              "The kernels, such as avx2, neon or portable. Default: the fastest here.",
                               [](Text text, Arguments& to) { to.instruction_set = text; }};
 
 inline constexpr Flag kReference = {
