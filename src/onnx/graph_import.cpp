@@ -46,7 +46,7 @@ struct Context {
   TensorLoader& tensors;
   bool keeps_opaque_nodes = false;
   Obstacles obstacles = {};
-  std::unordered_map<std::string_view, size_t> nodes_by_name = {};
+  std::unordered_map<std::string_view, size_t> nodes_by_name = {};  // so the messages of bodies must outlive it
 
   /// What tells the node apart, in the user's words.
   std::string source_of(const NodeProto& node) const {
@@ -120,7 +120,8 @@ class GraphImporter {
       NodeProto& done = proto.nodes[node - proto.nodes.data()];
       done.inputs = std::vector<std::string>();
       done.outputs = std::vector<std::string>();
-      done.attributes = std::vector<AttributeProto>();
+      const auto is_body = [](const AttributeProto& attribute) { return !attribute.graph.empty(); };
+      if (std::ranges::none_of(done.attributes, is_body)) done.attributes = std::vector<AttributeProto>();
     }
     return finish(proto);
   }
