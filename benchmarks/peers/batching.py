@@ -18,7 +18,8 @@ def milliseconds_per_sample(workload: Workload, rounds: int, seconds: float) -> 
     """By batch size, in int8 on one thread."""
     with tempfile.TemporaryDirectory(dir=workload.folder) as scratch:
         engines = {1: engine_path(workload, "int8"), BATCH: Path(scratch, "batched.engine")}
-        calibration = ["--calib", workload.calibration_folder]
+        # The samples at hand are single ones, and ranges do not change the speed.
+        calibration = ["--calib", "random", "--calib-count", "2"]
         edgewise("compile", workload.model, *shape_flags(workload, BATCH), *calibration, "-o", engines[BATCH])
         times: dict[int, list[float]] = {batch: [] for batch in engines}
         for _ in range(rounds):
