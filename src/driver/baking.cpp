@@ -60,7 +60,7 @@ Value* add_preprocessing(Patch& patch, Value* pixels, const Value& image, const 
   if (preprocessing.bgr && layout.channels == 3) {
     values = values.apply(ops::Gather{layout.channels_last ? -1 : -3}, {values.list({2, 1, 0})});
   }
-  return static_cast<Value*>(static_cast<Operand*>(values.cast(image.dtype())));
+  return value_of(values.cast(image.dtype()));
 }
 
 }  // namespace

@@ -1,19 +1,15 @@
 #include "driver/partition.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "base/error.hpp"
 #include "driver/cut_points.hpp"
-#include "ir/naming.hpp"
-#include "ir/patch.hpp"
-#include "ir/unique_names.hpp"
 
 namespace edgewise {
 namespace {
 
 /// A node that follows from constants alone is in no part of its own.
-enum class Place { kHead, kBody, kTail, kAnywhere };
+enum class Place { kHead, kBody, kTail, kAnywhere = PartMap::kEveryPart };
 
 using NodeSet = std::vector<bool>;  // by node id
 
@@ -25,27 +21,28 @@ class Placement {
         order_(graph.sorted_nodes()),
         from_(std::move(from)),
         to_(std::move(to)),
-        places_(graph.node_id_limit(), Place::kTail) {
-    place_constants();
+        map_(graph, static_cast<int>(Place::kTail)) {
+    refuse_constants();
     place_head();
     place_body();
   }
 
-  Place of(const Node& node) const { return places_[node.id()]; }
+  const PartMap& map() const { return map_; }
+  Place of(const Node& node) const { return static_cast<Place>(map_.of(node)); }
 
-  bool is_constant(const Value& value) const {
-    return value.constant() != nullptr || (value.producer() != nullptr && of(*value.producer()) == Place::kAnywhere);
-  }
-
-  /// Whether it must pass between parts, if one reads what another has. A size that is known need not.
-  bool crosses(const Value& value) const { return !is_constant(value) && (!value.fact().constant || is_named(value)); }
-
-  bool is_named(const Value& value) const {
-    const auto names_it = [&](const CutPoint& point) { return point.tensor == &value; };
-    return std::any_of(from_.begin(), from_.end(), names_it) || std::any_of(to_.begin(), to_.end(), names_it);
+  std::vector<const Value*> named_tensors() const {
+    std::vector<const Value*> tensors;
+    for (const std::vector<CutPoint>* points : {&from_, &to_}) {
+      for (const CutPoint& point : *points) {
+        if (point.tensor != nullptr) tensors.push_back(point.tensor);
+      }
+    }
+    return tensors;
   }
 
  private:
+  void put(const Node& node, Place place) { map_.put(node, static_cast<int>(place)); }
+
   /// The nodes that a point names, or the one that computes its tensor.
   static std::vector<const Node*> nodes_of(const CutPoint& point) {
     if (point.tensor != nullptr && point.tensor->producer() != nullptr) return {point.tensor->producer()};
@@ -85,13 +82,7 @@ class Placement {
     return set;
   }
 
-  void place_constants() {
-    const auto is_fixed = [&](const Value* input) { return input == nullptr || is_constant(*input); };
-    for (const Node* node : order_) {
-      if (is_repeatable(*node) && std::all_of(node->inputs().begin(), node->inputs().end(), is_fixed)) {
-        places_[node->id()] = Place::kAnywhere;
-      }
-    }
+  void refuse_constants() const {
     for (const CutPoint& point : from_) {
       expect_variable(point, "--from");
     }
@@ -100,18 +91,8 @@ class Placement {
     }
   }
 
-  /// Neither a random nor a custom operator is.
-  static bool is_repeatable(const Node& node) {
-    bool repeatable = !node.op().traits().is_unpredictable;
-    for (const std::unique_ptr<Graph>& body : node.bodies()) {
-      for_each_node(*body,
-                    [&](const Node& inner) { repeatable = repeatable && !inner.op().traits().is_unpredictable; });
-    }
-    return repeatable;
-  }
-
   void expect_variable(const CutPoint& point, std::string_view flag) const {
-    if (point.tensor != nullptr ? !is_constant(*point.tensor) : any_is(point.nodes, Place::kTail)) return;
+    if (point.tensor != nullptr ? !map_.is_constant(*point.tensor) : any_is(point.nodes, Place::kTail)) return;
     fail_usage(
         "{} names '{}', which is constant and goes with whatever reads it; name something that depends on the inputs",
         flag, point.name);
@@ -130,7 +111,7 @@ class Placement {
     const NodeSet before = with_ancestors(all_nodes);
     const NodeSet after = with_descendants(first_nodes);
     for (const Node* node : order_) {
-      if (of(*node) == Place::kTail && before[node->id()] && !after[node->id()]) places_[node->id()] = Place::kHead;
+      if (of(*node) == Place::kTail && before[node->id()] && !after[node->id()]) put(*node, Place::kHead);
     }
     for (const CutPoint& point : from_) {
       if (point.tensor == nullptr || !any_is(nodes_of(point), Place::kTail)) continue;
@@ -153,7 +134,7 @@ class Placement {
     }
     const NodeSet needed = with_ancestors(last_nodes);
     for (const Node* node : order_) {
-      if (of(*node) == Place::kTail && (to_.empty() || needed[node->id()])) places_[node->id()] = Place::kBody;
+      if (of(*node) == Place::kTail && (to_.empty() || needed[node->id()])) put(*node, Place::kBody);
     }
     for (const CutPoint& point : from_) {
       if (any_is(point.tensor != nullptr ? readers_of(*point.tensor) : point.nodes, Place::kBody)) continue;
@@ -174,122 +155,7 @@ class Placement {
   std::vector<Node*> order_;
   std::vector<CutPoint> from_;
   std::vector<CutPoint> to_;
-  std::vector<Place> places_;  // by node id
-};
-
-/// Copies one part out of the whole.
-class PartBuilder {
- public:
-  /// The last part also gives the outputs that no part computes: constants, and inputs that pass through.
-  PartBuilder(const Graph& whole, const Placement& placement, Place place, bool is_last)
-      : whole_(whole),
-        placement_(placement),
-        place_(place),
-        is_last_(is_last),
-        order_(whole.sorted_nodes()),
-        patch_(part_.graph),
-        is_read_(whole.value_id_limit(), false),
-        copies_(whole.value_id_limit(), nullptr) {}
-
-  GraphPart build() {
-    part_.name = kPartNames.at(static_cast<size_t>(place_));
-    choose_outputs();
-    const NodeSet needed = find_needed_nodes();
-    for (const Value* value : computed_values(whole_)) {
-      if (is_read_[value->id()] && !is_computed_here(*value) && placement_.crosses(*value)) add_input(*value);
-    }
-    for (const Node* node : order_) {
-      if (needed[node->id()]) copy_node(*node);
-    }
-    for (size_t i = 0; i < outputs_.size(); ++i) {
-      patch_.add_output(part_.outputs[i].name, copy_of(outputs_[i]));
-    }
-    patch_.commit();
-    return std::move(part_);
-  }
-
- private:
-  bool is_computed_here(const Value& value) const {
-    return value.producer() != nullptr && placement_.of(*value.producer()) == place_;
-  }
-
-  void choose_outputs() {
-    std::set<std::string> names;
-    const auto add = [&](const std::string& name, const Value* value) {
-      if (!names.insert(name).second) return;
-      part_.outputs.push_back({name, value->type()});
-      outputs_.push_back(value);
-      is_read_[value->id()] = true;
-    };
-    for (size_t i = 0; i < whole_.outputs().size(); ++i) {
-      const Value* value = whole_.outputs()[i];
-      const bool has_no_part = value->is_input() || placement_.is_constant(*value);
-      if (has_no_part ? is_last_ : is_computed_here(*value)) add(whole_.output_name(i), value);
-    }
-    const auto is_elsewhere = [&](const Use& use) { return use.node != nullptr && placement_.of(*use.node) != place_; };
-    for (const Value* value : computed_values(whole_)) {
-      if (!is_computed_here(*value) || !placement_.crosses(*value)) continue;
-      const bool is_read_later = std::any_of(value->uses().begin(), value->uses().end(), is_elsewhere);
-      if (is_read_later || placement_.is_named(*value)) add(value->name(), value);
-    }
-  }
-
-  /// Also notes what they read.
-  NodeSet find_needed_nodes() {
-    NodeSet needed(whole_.node_id_limit(), false);
-    const auto is_read = [&](const Value* value) { return is_read_[value->id()]; };
-    for (auto position = order_.rbegin(); position != order_.rend(); ++position) {
-      const Node& node = **position;
-      if (placement_.of(node) != place_ && placement_.of(node) != Place::kAnywhere) continue;
-      if (std::none_of(node.outputs().begin(), node.outputs().end(), is_read)) continue;
-      needed[node.id()] = true;
-      for (const Value* input : node.inputs()) {
-        if (input != nullptr) is_read_[input->id()] = true;
-      }
-    }
-    return needed;
-  }
-
-  void add_input(const Value& value) {
-    if (value.dtype() == DType::kUnknown) {
-      fail(
-          "'{}' would pass into the {}, but its type is unknown; cut elsewhere, or declare it in the model's "
-          "value_info",
-          value.name(), part_.name);
-    }
-    copies_[value.id()] = patch_.add_input(value.name(), {value.type()});
-  }
-
-  /// What has no copy by now is known before the run.
-  Value* copy_of(const Value* value) {
-    if (value == nullptr) return nullptr;
-    Value*& copy = copies_[value->id()];
-    if (copy == nullptr) copy = patch_.constant(value->fact().constant.value(), value->name());
-    return copy;
-  }
-
-  void copy_node(const Node& node) {
-    std::vector<Value*> inputs;
-    for (const Value* input : node.inputs()) {
-      inputs.push_back(copy_of(input));
-    }
-    const Node* copy = patch_.add_copy_of(node, std::move(inputs));
-    for (size_t i = 0; i < node.outputs().size(); ++i) {
-      copies_[node.output(i)->id()] = copy->output(i);
-      patch_.rename(copy->output(i), node.output(i)->name());
-    }
-  }
-
-  const Graph& whole_;
-  const Placement& placement_;
-  Place place_;
-  bool is_last_;
-  std::vector<Node*> order_;
-  GraphPart part_;
-  Patch patch_;
-  std::vector<const Value*> outputs_;
-  std::vector<bool> is_read_;  // by value id
-  std::vector<Value*> copies_;
+  PartMap map_;
 };
 
 std::vector<CutPoint> find_cut_points(const Graph& graph, const std::vector<std::string>& names,
@@ -299,21 +165,6 @@ std::vector<CutPoint> find_cut_points(const Graph& graph, const std::vector<std:
     points.push_back(find_cut_point(graph, name, flag));
   }
   return points;
-}
-
-/// Import makes values that have no name. Unlike name_values, this never takes a name away from a later value.
-void name_the_nameless(Graph& graph) {
-  const std::vector<Value*> values = computed_values(graph);
-  UniqueNames names;
-  for (const Value* value : values) {
-    names.reserve(value->name());
-  }
-  Patch patch(graph);
-  for (Value* value : values) {
-    if (!value->name().empty() || value->producer() == nullptr) continue;
-    patch.rename(value, names.claim(fmt::format("{}_value", value->producer()->sources().name_or("inner"))));
-  }
-  patch.commit();
 }
 
 }  // namespace
@@ -327,7 +178,9 @@ std::vector<GraphPart> partition(Graph& graph, const std::vector<std::string>& f
   const auto is_in_tail = [&](const Node* node) { return placement.of(*node) == Place::kTail; };
   const Place last = std::any_of(nodes.begin(), nodes.end(), is_in_tail) ? Place::kTail : Place::kBody;
   for (const Place place : {Place::kHead, Place::kBody, Place::kTail}) {
-    GraphPart part = PartBuilder(graph, placement, place, place == last).build();
+    const auto index = static_cast<int>(place);
+    GraphPart part = extract_part(graph, placement.map(),
+                                  {std::string(kPartNames.at(index)), index, place == last, placement.named_tensors()});
     if (!part.outputs.empty()) parts.push_back(std::move(part));
   }
   return parts;

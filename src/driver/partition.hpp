@@ -5,19 +5,11 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/graph.hpp"
+#include "ir/parts.hpp"
 
 namespace edgewise {
 
 inline constexpr std::array<std::string_view, 3> kPartNames = {"head", "body", "tail"};
-
-struct GraphPart {
-  std::string_view name;
-  Graph graph;
-
-  /// Its outputs as the whole graph knows them, which may be more than the part can infer.
-  std::vector<Port> outputs;
-};
 
 /// Cuts a graph at names of nodes or tensors. The head is all that `from` needs, the body all else that `to` needs, or
 /// the outputs where `to` is empty, and the tail the rest. Named nodes lie in the body. Parts with no node are left

@@ -40,6 +40,9 @@ class Value : public Operand {
   bool is_input() const { return is_input_; }
   bool is_output() const;
 
+  /// Of an input: its place among the graph's.
+  size_t input_index() const { return input_index_; }
+
   std::span<const Use> uses() const { return uses_; }
 
   /// The node that reads it, if nothing else does. Taps do not count, so that tapping never changes what is fused.
@@ -54,6 +57,7 @@ class Value : public Operand {
   SharedMeaning meaning_;
   Node* producer_ = nullptr;
   bool is_input_ = false;
+  uint32_t input_index_ = 0;
   std::vector<Use> uses_;
 };
 

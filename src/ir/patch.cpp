@@ -171,7 +171,10 @@ void Patch::adopt_additions(std::vector<size_t>& touched) {
   for (std::unique_ptr<Value>& value : values_) {
     value->id_ = graph_.values_.size();
     maybe_dead_.push_back(value->id_);
-    if (value->is_input_) graph_.inputs_.push_back(value.get());
+    if (value->is_input_) {
+      value->input_index_ = static_cast<uint32_t>(graph_.inputs_.size());
+      graph_.inputs_.push_back(value.get());
+    }
     graph_.values_.push_back(std::move(value));
   }
   for (std::unique_ptr<Node>& node : nodes_) {

@@ -86,4 +86,7 @@ class Patch : public Builder {
   std::vector<size_t> maybe_dead_;  // ids of values that lost a reader, or never had one
 };
 
+/// What a Term or an expansion built with a Patch is one of the graph's values.
+inline Value* value_of(Operand* operand) { return static_cast<Value*>(operand); }
+
 }  // namespace edgewise

@@ -30,8 +30,6 @@ enum Input : size_t { kData, kWeights, kDataZeroPoint, kWeightZeroPoint };
 constexpr double kExactInFloat = 1 << 24;
 constexpr double kWidestDifference = 255;
 
-Value* value_of(const Term& term) { return static_cast<Value*>(static_cast<Operand*>(term)); }
-
 int64_t middle_of(DType codes) { return codes == DType::kUint8 ? 128 : 0; }
 
 /// A window's padding as Pad takes it, for all axes. Nothing where it depends on open sizes.

@@ -119,7 +119,7 @@ Value* replacement_for_pair(const Node& quantize, const Node& dequantize, const 
   if (in->scale != out->scale) numbers = numbers * (double{out->scale} / in->scale);
   if (in->zero_point != out->zero_point)
     numbers = numbers + static_cast<double>(in->zero_point - out->zero_point) * out->scale;
-  return static_cast<Value*>(static_cast<Operand*>(numbers));
+  return value_of(numbers);
 }
 
 void replace_pairs(Graph& graph, const Scheme* scheme, Clipping clipping) {
