@@ -19,6 +19,7 @@ namespace {
 struct Context {
   int opset;
   ExportNames names;
+  bool spells_defaults;
   std::map<std::string, int64_t> operator_counts = {};
   std::set<std::string> domains = {};
 };
@@ -31,6 +32,19 @@ void forget_unused_captures(const Node& node, NodeWriter& writer) {
     };
     if (std::none_of(node.bodies().begin(), node.bodies().end(), reads_it))
       writer.inputs[writer.inputs.size() - from_end] = {};
+  }
+}
+
+/// Only attributes that every opset has, with one meaning.
+void spell_defaults(const Node& node, NodeWriter& writer) {
+  static const std::multimap<std::string_view, std::string_view> kUsualAttributes = {
+      {"Conv", "group"},      {"ConvTranspose", "group"}, {"Flatten", "axis"},      {"Gemm", "alpha"},
+      {"Gemm", "beta"},       {"Gemm", "transB"},         {"HardSigmoid", "alpha"}, {"HardSigmoid", "beta"},
+      {"LeakyRelu", "alpha"}, {"ReduceMean", "keepdims"}, {"Split", "axis"}};
+  const auto [first, last] = kUsualAttributes.equal_range(writer.op_type);
+  for (const Field& field : first != last ? node.op().fields() : std::vector<Field>()) {
+    const bool is_usual = std::any_of(first, last, [&](const auto& entry) { return entry.second == field.name; });
+    if (is_usual && !writer.has_attribute(field.name)) writer.set(field.name, field.value);
   }
 }
 
@@ -134,6 +148,7 @@ class GraphExporter {
   NodeWriter write(const Node& node) const {
     NodeWriter writer = write_node(node, context_.opset);
     forget_unused_captures(node, writer);
+    if (context_.spells_defaults) spell_defaults(node, writer);
     return writer;
   }
 
@@ -291,7 +306,7 @@ class GraphExporter {
 }  // namespace
 
 ExportedGraph export_graph(const Graph& graph, const ModelInfo& info, int opset) {
-  Context context{opset, ExportNames(graph)};
+  Context context{opset, ExportNames(graph), info.spells_defaults};
   GraphProto proto = GraphExporter(graph, context).export_main(info);
   proto.doc = info.graph_doc;
   proto.initializers = context.names.take_initializers();

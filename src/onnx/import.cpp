@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 
 #include "base/error.hpp"
@@ -39,6 +40,18 @@ std::set<std::string> find_data_files(const GraphProto& main_graph, const std::s
   return files;
 }
 
+std::set<std::string> find_implicit_axes(const GraphProto& main_graph) {
+  std::set<std::string> results;
+  for_each_graph_proto(main_graph, [&](const GraphProto& graph) {
+    for (const NodeProto& node : graph.nodes) {
+      if (node.op_type != "QuantizeLinear" && node.op_type != "DequantizeLinear") continue;
+      if (std::ranges::count(node.attributes, "axis", &AttributeProto::name) > 0) continue;
+      results.insert(node.outputs.begin(), node.outputs.end());
+    }
+  });
+  return results;
+}
+
 ModelInfo read_info(const ModelProto& proto, const std::string& path) {
   const std::vector<OpsetProto> opsets = all_opsets(proto);
   ModelInfo info;
@@ -59,6 +72,7 @@ ModelInfo read_info(const ModelProto& proto, const std::string& path) {
     info.declared_outputs.push_back({output.name, import_declared_type(output.type)});
   }
   info.data_files = find_data_files(*proto.graph, path);
+  info.implicit_axes = find_implicit_axes(*proto.graph);
   return info;
 }
 

@@ -38,6 +38,13 @@ struct ModelInfo {
 
   /// The paths of its external data, which saving must not write over.
   std::set<std::string> data_files;
+
+  /// The results of the QuantizeLinear and DequantizeLinear nodes that have no `axis`, which not every reader takes
+  /// as 1.
+  std::set<std::string> implicit_axes;
+
+  /// Export then writes the usual attributes of common layers even where they have their defaults.
+  bool spells_defaults = false;
 };
 
 struct Model {

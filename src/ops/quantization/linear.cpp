@@ -97,6 +97,7 @@ void write_parameters(NodeWriter& node, DType codes) {
   if (is_small_float(input_dtype(node, kScale))) node.require_opset(19);
   if (!is_per_tensor(node.inputs[kScale].operand->type())) {
     node.require_opset(13);
+    if (!node.has_attribute("axis")) node.set("axis", int64_t{1});  // TensorRT takes a missing one as 0
     return node.attribute_needs("block_size", 21);
   }
   node.remove("axis");
