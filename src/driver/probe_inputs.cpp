@@ -17,6 +17,9 @@ constexpr int64_t kMostMacsForBatch = 1'000'000'000;
 constexpr int64_t kShortLength = 16;
 constexpr int64_t kLongLength = 512;  // a frame of audio
 
+/// A volume with that length on each side would take gigabytes.
+constexpr int64_t kMostGuessedElements = int64_t{1} << 24;
+
 /// What stands for the open sizes that the user did not choose.
 struct Sizes {
   int64_t batch;
@@ -79,6 +82,8 @@ std::vector<NamedExtents> probe_shapes(const Graph& graph, const ShapeRanges& ra
   std::vector<NamedExtents> choices;
   for (const NamedExtents& choice :
        {tries_batch ? batched : smallest, smallest, usual, shapes_with(graph, ranges, {1, kLongLength})}) {
+    const auto is_huge = [](const auto& input) { return count_elements(input.second) > kMostGuessedElements; };
+    if (choice != usual && !choices.empty() && std::ranges::any_of(choice, is_huge)) continue;
     if (std::find(choices.begin(), choices.end(), choice) == choices.end()) choices.push_back(choice);
   }
   return choices;
