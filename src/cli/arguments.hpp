@@ -22,6 +22,9 @@ enum class Command {
   kBench,
   kCompare,
   kEval,
+  kCheck,
+  kExport,
+  kTargets,
   kOperators
 };
 
@@ -58,6 +61,11 @@ struct Arguments {
   std::vector<std::string> keep_float;
   std::optional<double> min_sqnr_db;
   std::optional<double> max_drop;
+
+  bool uses_dla = false;
+  bool is_implicit = false;
+  bool uses_halves = false;
+  bool splits = false;
 
   std::optional<std::string> input;
   std::optional<std::string> instruction_set;

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "cli/shared_flags.hpp"
+#include "cli/vendor_commands.hpp"
 #include "onnx/versions.hpp"
 
 namespace edgewise::cli {
@@ -204,10 +205,10 @@ void check_quantization(const Arguments& arguments) {
 }  // namespace
 
 std::span<const CommandSpec> commands() {
-  static const std::vector<CommandSpec> kCommands = {inspect_command(),  simplify_command(),   cut_command(),
-                                                     quantize_command(), dequantize_command(), compile_command(),
-                                                     run_command(),      bench_command(),      compare_command(),
-                                                     eval_command(),     operators_command()};
+  static const std::vector<CommandSpec> kCommands = {
+      inspect_command(), simplify_command(), cut_command(),     quantize_command(), dequantize_command(),
+      compile_command(), run_command(),      bench_command(),   compare_command(),  eval_command(),
+      check_command(),   export_command(),   targets_command(), operators_command()};
   return kCommands;
 }
 
@@ -218,6 +219,13 @@ void check_combination(const Arguments& arguments) {
         "--help'");
   }
   if (arguments.command == Command::kQuantize || arguments.command == Command::kCompile) check_quantization(arguments);
+  if (arguments.command == Command::kExport && !arguments.calibration &&
+      (arguments.calibration_count || arguments.input_range)) {
+    fail_usage("{} needs --calib DATA too", arguments.input_range ? "--input-range" : "--calib-count");
+  }
+  if (arguments.command == Command::kTargets && (arguments.uses_dla || arguments.is_implicit) && !arguments.target) {
+    fail_usage("--dla and --implicit need --target T too");
+  }
   if (arguments.command == Command::kSimplify && !arguments.images.empty() && !arguments.bakes_preprocessing) {
     fail_usage("simplify uses the image flags only with --bake-preprocessing; add it, or leave them out");
   }

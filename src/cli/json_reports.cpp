@@ -3,18 +3,13 @@
 #include <limits>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
+#include "cli/json_parts.hpp"
 #include "cli/reports.hpp"
 #include "cli/values.hpp"
 
 namespace edgewise::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-/// In ASCII, so that no name can steer a terminal. Invalid UTF-8 becomes U+FFFD.
-std::string dump(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n"; }
 
 /// 0.485, and not the 0.48500001430511475 that widening gives.
 double as_typed(float number) { return std::strtod(fmt::format("{}", number).c_str(), nullptr); }
@@ -27,38 +22,11 @@ Json floats_json(const std::vector<float>& numbers) {
   return list;
 }
 
-/// JSON has no infinity, so an exact result has 999.
-Json db_json(const ErrorTally& error) { return std::clamp(error.sqnr_db(), -999.0, 999.0); }
-
 /// Null where there is no limit.
 Json extents_json(const Extents& extents) {
   Json list = Json::array();
   for (const int64_t size : extents) {
     list.push_back(size == std::numeric_limits<int64_t>::max() ? Json() : Json(size));
-  }
-  return list;
-}
-
-/// Null where the rank is unknown.
-Json shape_json(const Type& type) {
-  if (!type.shape) return nullptr;
-  Json list = Json::array();
-  for (const Dim& dim : *type.shape) {
-    list.push_back(dim.is_static() ? Json(dim.value()) : Json(dim.symbol_name().value_or(dim.to_string())));
-  }
-  return list;
-}
-
-Json ports_json(const std::vector<Port>& ports) {
-  Json list = Json::array();
-  for (const Port& port : ports) {
-    Json json;
-    json["name"] = port.name;
-    json["dtype"] = name_of(port.type.dtype);
-    json["shape"] = shape_json(port.type);
-    if (port.type.is_sequence) json["sequence"] = true;
-    if (port.type.is_optional) json["optional"] = true;
-    list.push_back(std::move(json));
   }
   return list;
 }

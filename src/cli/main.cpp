@@ -4,6 +4,7 @@
 #include "cli/arguments.hpp"
 #include "cli/console.hpp"
 #include "cli/reports.hpp"
+#include "cli/vendor_reports.hpp"
 #include "driver/simplify.hpp"
 
 namespace edgewise::cli {
@@ -42,6 +43,14 @@ CompileOptions compile_options(const Arguments& arguments) {
   options.goal = {arguments.min_sqnr_db, arguments.max_drop, arguments.labels.value_or(""),
                   arguments.scores.value_or("")};
   return options;
+}
+
+ExportOptions export_options(const Arguments& arguments) {
+  return {.common = compile_options(arguments),
+          .tensorrt = {arguments.uses_dla, arguments.is_implicit},
+          .uses_halves = arguments.uses_halves,
+          .splits = arguments.splits,
+          .input = arguments.input};
 }
 
 RunnerOptions runner_options(const Arguments& arguments) {
@@ -118,6 +127,14 @@ Result execute(const Arguments& arguments) {
       return compare_files(arguments, console);
     case Command::kEval:
       return {present(eval(arguments, console))};
+    case Command::kCheck: {
+      const CheckReport report = check_file(arguments.file, export_options(arguments), console);
+      return {present(report), report.count(vendor::Severity::kObstacle) > 0 ? 1 : 0};
+    }
+    case Command::kExport:
+      return {present(export_file(arguments.file, arguments.output.value(), export_options(arguments), console))};
+    case Command::kTargets:
+      return {present(list_targets(arguments.target, {arguments.uses_dla, arguments.is_implicit}))};
     case Command::kOperators:
       return {present(list_operators())};
   }

@@ -47,12 +47,9 @@ FlagGroup image_flags() {
 FlagGroup calibration_flags() {
   return {
       "Calibration",
-      {{"--calib", "DATA", "Typical inputs, from which the int8 ranges are taken, or 'random' for made-up ones.",
-        [](Text text, Arguments& to) { to.calibration = text; }},
-       {"--calib-count", "N", "Use at most this many samples.",
-        [](Text text, Arguments& to) { to.calibration_count = parse_integer(text, 1, kMostSamples); }},
-       {"--input-range", "LOW,HIGH", "What the inputs run over. Default: what the image flags imply, or -1,1.",
-        [](Text text, Arguments& to) { to.input_range = parse_input_range(text); }},
+      {kCalib,
+       kCalibCount,
+       kInputRange,
        {"--plan-out", "FILE", "Save the plan as JSON, to read, edit and use again.",
         [](Text text, Arguments& to) { to.plan_output = text; }},
        {"--plan", "FILE", "Use a saved plan in place of --calib.", [](Text text, Arguments& to) { to.plan = text; }},

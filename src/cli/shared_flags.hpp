@@ -56,6 +56,18 @@ inline constexpr Flag kKeepClipping = {
     "--keep-clipping", "", "Of a quantized model, keep every range as a Clip, and not only an implied Relu or Relu6.",
     [](Text, Arguments& to) { to.keeps_clipping = true; }};
 
+inline constexpr Flag kCalib = {"--calib", "DATA",
+                                "Typical inputs, from which the int8 ranges are taken, or 'random' for made-up ones.",
+                                [](Text text, Arguments& to) { to.calibration = text; }};
+
+inline constexpr Flag kCalibCount = {
+    "--calib-count", "N", "Use at most this many samples.",
+    [](Text text, Arguments& to) { to.calibration_count = parse_integer(text, 1, kMostSamples); }};
+
+inline constexpr Flag kInputRange = {"--input-range", "LOW,HIGH",
+                                     "What the inputs run over. Default: what the image flags imply, or -1,1.",
+                                     [](Text text, Arguments& to) { to.input_range = parse_input_range(text); }};
+
 FlagGroup shape_flags();
 FlagGroup image_flags();
 FlagGroup calibration_flags();

@@ -4,7 +4,8 @@
 
 #include "base/error.hpp"
 #include "driver/data_check.hpp"
-#include "driver/targets.hpp"
+#include "rewrite/simplify.hpp"
+#include "targets/cpu/cpu_target.hpp"
 
 namespace edgewise {
 namespace {
@@ -14,8 +15,13 @@ constexpr int64_t kRandomSamples = 32;
 }  // namespace
 
 Context start_on_cpu(Graph graph, int threads) {
-  Engine engine{.program = find_target("cpu").compile(std::move(graph))};
+  Engine engine{.program = CpuTarget().compile(std::move(graph))};
   return Context(std::make_shared<const Executable>(std::move(engine)), threads);
+}
+
+Graph legalized_for_cpu(Graph graph) {
+  rewrite(graph, joined({CpuTarget().legalizing_rules(), simplification_rules()}));
+  return graph;
 }
 
 CalibrationData::CalibrationData(const CompileOptions& options, std::span<const Port> inputs,

@@ -8,6 +8,9 @@ namespace edgewise {
 /// Compiles a graph for this processor, whatever the target is.
 Context start_on_cpu(Graph graph, int threads);
 
+/// What `start_on_cpu` needs of a graph that is meant for another device.
+Graph legalized_for_cpu(Graph graph);
+
 /// The samples that `--calib` names, streamed through engines for this processor.
 class CalibrationData : public TappedRunner {
  public:
@@ -33,6 +36,16 @@ class CalibrationData : public TappedRunner {
   std::vector<int64_t> samples_;
   bool is_random_;
   bool splits_axis_ = false;
+};
+
+/// The same samples, for graphs that are meant for another device.
+class ForeignCalibrationData : public CalibrationData {
+ public:
+  using CalibrationData::CalibrationData;
+
+  void run(Graph graph, Observer observer) override {
+    CalibrationData::run(legalized_for_cpu(std::move(graph)), observer);
+  }
 };
 
 }  // namespace edgewise

@@ -2,7 +2,9 @@
 
 #include "driver/audit.hpp"
 #include "driver/baking.hpp"
+#include "driver/own_quantization.hpp"
 #include "driver/quantization.hpp"
+#include "driver/static_shapes.hpp"
 #include "driver/targets.hpp"
 #include "ir/naming.hpp"
 #include "quant/stored_factors.hpp"
@@ -17,7 +19,10 @@ class Pipeline {
   Pipeline(Model& model, CompileOptions options, Listener& listener)
       : listener_(listener), target_(find_target(options.target)) {
     Graph& graph = model.graph;
-    engine.target = target_.name();
+    engine.target = target_->name();
+    const bool has_own_quantizer = target_->own_quantizer() != nullptr;
+    if (has_own_quantizer) check_options_for_own_quantizer(*target_, options);
+    if (has_own_quantizer && options.calibration) make_static(graph, options.shapes, engine.target, listener);
     engine.shape_ranges = apply_shapes(graph, options.shapes);
     engine.macs.total = count_graph_macs(graph, types_at_opt(graph.input_ports(), engine.shape_ranges));
     note_meanings(graph);
@@ -31,14 +36,19 @@ class Pipeline {
       options.preprocessing->is_baked = true;
     }
     engine.preprocessing = options.preprocessing;
-    Quantization quantization(graph, target_, options, listener);
+    if (has_own_quantizer) {
+      if (options.calibration) accuracy = apply_own_quantizer(graph, *target_, options, engine, listener);
+      options.calibration.reset();
+      options.as_written = true;
+    }
+    Quantization quantization(graph, *target_, options, listener);
 
     listener.progress("Simplifying", 0, 0);
-    rewrite(graph, joined({target_.legalizing_rules(), simplification_rules()}));
+    rewrite(graph, joined({target_->legalizing_rules(), simplification_rules()}));
     name_values(graph);
     if (!options.as_written) quantization.finish(engine);
     plan = std::move(quantization.plan);
-    accuracy = quantization.accuracy;
+    if (quantization.accuracy) accuracy = quantization.accuracy;
     if (options.traced_values.empty()) return;
     add_taps(graph, [&](const Value& value) {
       return value.meaning() && options.traced_values.contains(value.meaning()->value);
@@ -48,9 +58,10 @@ class Pipeline {
   /// Fills in the program.
   void lower(Graph graph) {
     listener_.progress("Lowering", 0, 0);
-    engine.program = target_.compile(std::move(graph));
+    engine.program = target_->compile(std::move(graph));
     engine.macs.int8 = count_int8_macs(engine);
     report_slow_steps(engine, listener_);
+    if (!target_->caveat().empty()) listener_.notice(target_->caveat());
   }
 
   Engine engine;
@@ -59,7 +70,7 @@ class Pipeline {
 
  private:
   Listener& listener_;
-  const Target& target_;
+  std::unique_ptr<Target> target_;
 };
 
 }  // namespace
@@ -68,6 +79,11 @@ CompileResult compile(Model model, const CompileOptions& options, Listener& list
   Pipeline pipeline(model, options, listener);
   pipeline.lower(std::move(model.graph));
   return {std::move(pipeline.engine), std::move(pipeline.plan), pipeline.accuracy};
+}
+
+Graph quantize_graph(Model model, const CompileOptions& options, Listener& listener) {
+  const Pipeline pipeline(model, options, listener);
+  return std::move(model.graph);
 }
 
 QuantizeResult quantize(Model model, const CompileOptions& options, Listener& listener) {

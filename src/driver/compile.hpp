@@ -80,4 +80,7 @@ struct QuantizeResult {
 /// The same up to the Q/DQ form, which `compile` then takes without calibration.
 QuantizeResult quantize(Model model, const CompileOptions& options, Listener& listener);
 
+/// The same graph alone, for another compiler: nothing is lowered, and so nothing is told of this processor's kernels.
+Graph quantize_graph(Model model, const CompileOptions& options, Listener& listener);
+
 }  // namespace edgewise

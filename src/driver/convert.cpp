@@ -7,6 +7,7 @@
 #include "driver/files.hpp"
 #include "driver/inspect.hpp"
 #include "driver/stopwatch.hpp"
+#include "driver/targets.hpp"
 #include "engine/file.hpp"
 #include "rewrite/simplify.hpp"
 
@@ -16,7 +17,7 @@ namespace {
 Model read_model(const std::string& path, FileSummary& summary, Listener& listener) {
   listener.progress("Reading", 0, 0);
   const SharedBytes file = map_file(path);
-  Model model = parse_onnx(file, path);
+  Model model = parse_model(file, path);
   summary = summarize_model(path, file, model);
   return model;
 }
@@ -47,6 +48,8 @@ Model begin(const CompilePaths& paths, CompileOptions& options, FileSummary& sum
   check_output("-o", paths.output, {paths.model, calibration, paths.plan.value_or(""), options.goal.labels});
   if (paths.plan) options.plan = load_plan(*paths.plan);
   if (paths.plan_output) {
+    if (find_target(options.target)->own_quantizer() != nullptr)
+      fail_usage("{} has no plan for --plan-out; leave that out", options.target);
     if (!options.calibration && !options.plan) fail_usage("--plan-out has nothing to write; give --calib DATA too");
     for (const std::string& path : {*paths.plan_output, moments_path_for(*paths.plan_output)}) {
       if (!path.empty())

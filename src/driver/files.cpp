@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "driver/manifest.hpp"
 #include "engine/file.hpp"
 
 namespace edgewise {
@@ -21,6 +22,10 @@ bool is_same_file(const std::string& a, const std::string& b) {
 
 }  // namespace
 
+Model parse_model(const SharedBytes& file, const std::string& path, UnknownOperators unknown) {
+  return looks_like_manifest(file.text()) ? load_manifest(file.text(), path, unknown) : parse_onnx(file, path, unknown);
+}
+
 ModelOrEngine load_model_or_engine(const std::string& path, UnknownOperators unknown) {
   const SharedBytes file = map_file(path);
   const int64_t size = std::ssize(file.bytes);
@@ -29,7 +34,7 @@ ModelOrEngine load_model_or_engine(const std::string& path, UnknownOperators unk
   // The name only picks whose complaint to hear, when the file does not start as a model does either.
   constexpr char kModelStart = '\x08';
   if (path.ends_with(".engine") && !file.text().starts_with(kModelStart)) return {parse_engine(file, path), size};
-  Model model = parse_onnx(file, path, unknown);
+  Model model = parse_model(file, path, unknown);
   const int64_t total = total_file_bytes(file, model);
   return {std::move(model), total};
 }

@@ -14,6 +14,10 @@ struct ModelOrEngine {
   int64_t file_bytes = 0;
 };
 
+/// An ONNX file, or the manifest of an export.
+Model parse_model(const SharedBytes& file, const std::string& path,
+                  UnknownOperators unknown = UnknownOperators::kRefuse);
+
 /// Tells the two apart by what the file holds.
 ModelOrEngine load_model_or_engine(const std::string& path, UnknownOperators unknown = UnknownOperators::kRefuse);
 

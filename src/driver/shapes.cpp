@@ -212,20 +212,20 @@ int64_t macs_of(const Node& node, const SymbolSizes& sizes) {
   return count_at(count_macs(node.op(), node.input_facts(), node.output()->fact()), sizes);
 }
 
-int64_t sum_macs(const Graph& graph, const SymbolSizes& sizes) {
+}  // namespace
+
+int64_t count_macs_at(const Graph& graph, const SymbolSizes& sizes) {
   int64_t total = 0;
   for (const Node* node : graph.sorted_nodes()) {
     int64_t in_bodies = 0;
     for (const std::unique_ptr<Graph>& body : node->bodies()) {
-      const int64_t macs = sum_macs(*body, sizes);
+      const int64_t macs = count_macs_at(*body, sizes);
       in_bodies = node->op().is<ops::If>() ? std::max(in_bodies, macs) : checked_add(in_bodies, macs);
     }
     total = checked_add(total, checked_add(in_bodies, macs_of(*node, sizes)));
   }
   return total;
 }
-
-}  // namespace
 
 std::map<std::string, ShapeRange> apply_shapes(Graph& graph, const ShapeOptions& options) {
   std::vector<Port> inputs = graph.input_ports();
@@ -294,12 +294,12 @@ int64_t count_at(const Dim& count, const SymbolSizes& sizes) {
 }
 
 int64_t estimate_graph_macs(const Graph& graph, const std::vector<Type>& inputs) {
-  return sum_macs(graph, bind_symbols(graph.input_ports(), inputs));
+  return count_macs_at(graph, bind_symbols(graph.input_ports(), inputs));
 }
 
 int64_t count_graph_macs(const Graph& graph, const std::vector<Type>& inputs) {
   try {
-    return sum_macs(with_input_types(graph, inputs), {});
+    return count_macs_at(with_input_types(graph, inputs), {});
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kBadInput) throw;
     // A default `opt` may be a size that some node refuses. That must not stop a model which runs at other sizes.

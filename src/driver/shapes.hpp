@@ -34,6 +34,9 @@ SymbolSizes bind_symbols(const std::vector<Port>& ports, const std::vector<Type>
 /// Zero where the count depends on data, or on sizes that do not fit each other.
 int64_t count_at(const Dim& count, const SymbolSizes& sizes);
 
+/// The multiply-accumulates of a graph whose open sizes are these.
+int64_t count_macs_at(const Graph& graph, const SymbolSizes& sizes);
+
 /// The multiply-accumulates of one run with inputs of these types. Of an If, the heavier branch counts.
 int64_t count_graph_macs(const Graph& graph, const std::vector<Type>& inputs);
 

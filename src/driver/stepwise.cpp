@@ -65,7 +65,7 @@ Graph isolate(const Node& node, std::span<const Datum> inputs, std::vector<Datum
 std::vector<Datum> run_on_kernels(const Node& node, std::span<const Datum> inputs, int threads) {
   std::vector<Datum> fed;
   Graph graph = isolate(node, inputs, fed);
-  rewrite(graph, find_target("cpu").legalizing_rules());
+  rewrite(graph, find_target("cpu")->legalizing_rules());
   rewrite(graph, joined({layer_rules(), {global_pool_rule()}}));
   move_channels_last(graph);
   Context context(std::make_shared<const Executable>(Engine{.program = schedule(graph)}), threads);

@@ -1,23 +1,64 @@
 #include "driver/targets.hpp"
 
-#include <array>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "targets/cpu/cpu_target.hpp"
+#include "targets/vendor/akida/quantizer.hpp"
+#include "targets/vendor/tensorrt/tensorrt.hpp"
 
 namespace edgewise {
+namespace {
 
-const Target& find_target(std::string_view name) {
-  static const CpuTarget cpu;
-  const std::array<const Target*, 1> targets = {&cpu};
+using Family = vendor::Vendor::Family;
 
-  std::vector<std::string> names;
-  for (const Target* target : targets) {
-    if (target->name() == name) return *target;
-    names.emplace_back(target->name());
+/// Quantizes as a vendor's tool chain would, so that `eval` and `compare` tell the accuracy without the device.
+class EmulatedTarget : public CpuTarget {
+ public:
+  explicit EmulatedTarget(const vendor::Vendor& vendor) : name_(vendor.name), family_(vendor.family) {}
+
+  std::string_view name() const override { return name_; }
+  Scheme scheme() const override { return vendor::kTensorRtScheme; }
+  OwnQuantizer own_quantizer() const override { return family_ == Family::kAkida ? vendor::akida::quantize : nullptr; }
+
+  std::string caveat() const override {
+    return fmt::format(
+        "This emulates the arithmetic of {} on a CPU. 'edgewise export' writes the model for the device.", name_);
   }
-  fail_usage("there is no target '{}'; --target takes {}", name, join(names));
+
+ private:
+  std::string name_;
+  Family family_;
+};
+
+}  // namespace
+
+std::vector<std::string> target_names() {
+  std::vector<std::string> names = vendor::vendor_names();
+  names.emplace(names.begin(), CpuTarget().name());
+  return names;
+}
+
+std::optional<vendor::Vendor> find_vendor_target(std::string_view name, vendor::TensorRtOptions options) {
+  std::optional<vendor::Vendor> found = vendor::find_vendor(name, options);
+  if (found) return found;
+  if (name != CpuTarget().name()) {
+    fail_usage("there is no target '{}'; --target takes {}, or a name such as jetpack-5.1", name, join(target_names()));
+  }
+  if (options.uses_dla || options.is_implicit)
+    fail_usage("--dla and --implicit are for TensorRT, and not for {}", name);
+  return std::nullopt;
+}
+
+std::unique_ptr<Target> find_target(std::string_view name) {
+  const std::optional<vendor::Vendor> found = find_vendor_target(name);
+  if (!found) return std::make_unique<CpuTarget>();
+  if (found->family == Family::kHailo) {
+    fail_usage(
+        "the compiler of {0} quantizes in a way of its own, which is not public; 'edgewise export --target {0}' writes "
+        "the model for it",
+        found->name);
+  }
+  return std::make_unique<EmulatedTarget>(*found);
 }
 
 }  // namespace edgewise

@@ -11,6 +11,8 @@
 
 namespace edgewise {
 
+class TappedRunner;
+
 /// One limit of a target.
 struct Constraint {
   std::string_view id;
@@ -34,6 +36,13 @@ class Target {
 
   /// Lowers a simplified, legalised graph, in float or in Q/DQ form.
   virtual Program compile(Graph region) const = 0;
+
+  /// For a device whose arithmetic no Scheme describes. It takes the place of calibration by plan, on static shapes.
+  using OwnQuantizer = void (*)(Graph& graph, TappedRunner& runner);
+  virtual OwnQuantizer own_quantizer() const { return nullptr; }
+
+  /// What the user must know of its engines, such as that they only emulate the device.
+  virtual std::string caveat() const { return {}; }
 
   /// The first constraint that `node` breaks, or null.
   const Constraint* broken_constraint(const Node& node) const;

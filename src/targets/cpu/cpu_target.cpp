@@ -9,10 +9,10 @@
 #include "quant/qdq.hpp"
 #include "rewrite/simplify.hpp"
 #include "rewrite/transposes.hpp"
+#include "targets/common/channel_selection.hpp"
 #include "targets/common/respelling.hpp"
 #include "targets/common/schedule.hpp"
 #include "targets/cpu/attention_fusion.hpp"
-#include "targets/cpu/channel_selection.hpp"
 #include "targets/cpu/layout.hpp"
 
 namespace edgewise {

@@ -1,4 +1,4 @@
-#include "targets/cpu/channel_selection.hpp"
+#include "targets/common/channel_selection.hpp"
 
 #include <algorithm>
 #include <deque>
