@@ -15,7 +15,7 @@ VENV := .venv/bin
 CXX_FILES = $(shell find src tests examples benchmarks -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
 .NOTPARALLEL:
-.PHONY: all demo test test-full test-sanitize test-threads test-clang test-vnni test-arm test-slow bench bench-avx2 bench-import bench-accuracy lint format clean help configure-tests
+.PHONY: all demo test test-full test-sanitize test-threads test-clang test-vnni test-arm test-slow test-vendors bench bench-avx2 bench-import bench-accuracy lint format clean help configure-tests
 
 all: ## Build build/bin/edgewise
 	@$(INSTALL) build
@@ -68,6 +68,9 @@ test-arm: all .venv/tests.installed ## Cross-compile the runtime for AArch64, an
 test-slow: all .venv/bench.installed ## Run the end-to-end tests that are marked slow
 	$(VENV)/pytest -m slow
 
+test-vendors: all .venv/tests.installed .venv-akida/installed .venv-tensorrt/installed ## Try exports on the vendors' own tools, which take 5 GB
+	$(VENV)/pytest tests/vendors
+
 bench: all .venv/bench.installed ## Measure speed, loading and memory beside ONNX Runtime and OpenVINO
 	@$(INSTALL) bench
 	$(VENV)/python -m benchmarks.compare_peers $(BENCH_FLAGS)
@@ -119,4 +122,11 @@ $(VENV)/pip:
 
 .venv/%.installed: requirements/%.txt requirements/tests.txt | $(VENV)/pip
 	$(VENV)/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+# A vendor's tools pin versions of their own, so each has its own environment.
+.venv-%/installed: requirements/%.txt
+	@$(INSTALL) venv
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@
