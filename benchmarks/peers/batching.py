@@ -11,7 +11,7 @@ from benchmarks.program import edgewise, edgewise_json
 BATCH = 10
 
 # Those whose batch is open up to ten.
-BATCHED_MODELS = ("mobilenet_v2_padded", "resnet18_v2", "minilm")
+BATCHED_MODELS = ("mobilenet_v2_padded", "minilm")
 
 
 def milliseconds_per_sample(workload: Workload, rounds: int, seconds: float) -> dict[int, float]:
