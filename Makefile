@@ -12,6 +12,7 @@ INSTALL := scripts/install_packages.sh
 CONFIGURE := cmake -S . -G Ninja -DCMAKE_BUILD_TYPE=Release -DEDGEWISE_WERROR=$(EDGEWISE_WERROR) --log-level=WARNING
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 VENV := .venv/bin
+PYTEST := $(VENV)/pytest --numprocesses $(JOBS)
 CXX_FILES = $(shell find src tests examples benchmarks -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
 .NOTPARALLEL:
@@ -29,7 +30,7 @@ demo: all ## Quantize, compile, evaluate and time a small model
 test: configure-tests .venv/tests.installed ## Run the unit and end-to-end tests
 	cmake --build build --parallel $(JOBS) --target edgewise run_engine unit_tests
 	$(CTEST) --test-dir build
-	$(VENV)/pytest -m "not slow"
+	$(PYTEST) -m "not slow"
 
 test-full: test test-sanitize test-threads test-clang test-vnni test-arm test-slow ## Run `make test` and the six targets below
 
@@ -38,7 +39,7 @@ test-sanitize: .venv/tests.installed ## Run the tests, but for the large models,
 	$(CONFIGURE) -B build-sanitize -DEDGEWISE_BUILD_TESTS=ON -DEDGEWISE_SANITIZE=address,undefined
 	cmake --build build-sanitize --parallel $(JOBS) --target edgewise run_engine unit_tests
 	$(CTEST) --test-dir build-sanitize
-	EDGEWISE_BIN=build-sanitize/bin/edgewise $(VENV)/pytest tests/e2e -m "not large and not slow"
+	EDGEWISE_BIN=build-sanitize/bin/edgewise $(PYTEST) tests/e2e -m "not large and not slow"
 
 test-threads: ## Run the thread pool's tests under TSan
 	@$(INSTALL) build test

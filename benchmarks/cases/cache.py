@@ -1,5 +1,6 @@
 """Keeps written cases under build/cases, so that tests and benchmarks build each only once."""
 
+import fcntl
 import hashlib
 import shutil
 import tempfile
@@ -25,13 +26,7 @@ def generator_hash() -> str:
     return digest.hexdigest()[:16]
 
 
-def cached_case(name: str) -> Path:
-    """The folder of the named case, written first if the cache lacks it."""
-    folder = CACHE / f"{name}-{generator_hash()}"
-    if folder.exists():
-        return folder
-
-    CACHE.mkdir(parents=True, exist_ok=True)
+def write_anew(name: str, folder: Path) -> None:
     for outdated in CACHE.glob(f"{name}-*"):
         shutil.rmtree(outdated)
     # Renamed into place, so that an interrupted run leaves no half-written case.
@@ -39,4 +34,15 @@ def cached_case(name: str) -> Path:
         written = Path(scratch, name)
         write_case(build_case(name), written)
         written.rename(folder)
+
+
+def cached_case(name: str) -> Path:
+    """The folder of the named case, written first if the cache lacks it."""
+    folder = CACHE / f"{name}-{generator_hash()}"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    # The tests run in several processes, which may ask for one case at once.
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            write_anew(name, folder)
     return folder
