@@ -81,7 +81,7 @@ std::string format_finding(const Finding& finding, const CheckReport& report) {
 }
 
 std::string format_division(const Division& division) {
-  const std::string nodes = count_of(division.host_nodes, "node");
+  std::string nodes = count_of(division.host_nodes, "node");
   if (division.macs == 0) return nodes;
   const double percent =
       100 * static_cast<double>(division.macs - division.device_macs) / static_cast<double>(division.macs);
