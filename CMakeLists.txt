@@ -18,13 +18,18 @@ edgewise_module(tensor USES edgewise_base)
 edgewise_module(ops USES edgewise_tensor)
 edgewise_module(kernels USES edgewise_base)
 edgewise_module(engine USES edgewise_ops Protozero::Protozero)
-edgewise_module(runtime USES edgewise_engine edgewise_kernels)
+edgewise_module(devices USES edgewise_tensor ${CMAKE_DL_LIBS} WITHOUT vta/simulator_library.cpp)
+edgewise_module(runtime USES edgewise_engine edgewise_kernels edgewise_devices)
 include(InstructionSets)
 # Their code builds graphs, steers bodies or serves rare models, so it may as well keep the runtime small.
 edgewise_optimize_for_size(ops/classical ops/contrib ops/control ops/sequence ops/shape ops/training ops/transformer)
 
 add_executable(run_engine examples/run_engine.cpp)
 target_link_libraries(run_engine PRIVATE edgewise_runtime)
+
+add_library(edgewise_vta_simulator MODULE src/devices/vta/simulator_library.cpp)
+target_link_libraries(edgewise_vta_simulator PRIVATE edgewise_devices)
+set_target_properties(edgewise_vta_simulator PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 edgewise_module(ir USES edgewise_ops)
 if(EDGEWISE_RUNTIME_ONLY)

@@ -28,7 +28,7 @@ demo: all ## Quantize, compile, evaluate and time a small model
 	@$(PYTHON) examples/demo.py
 
 test: configure-tests .venv/tests.installed ## Run the unit and end-to-end tests
-	cmake --build build --parallel $(JOBS) --target edgewise run_engine unit_tests
+	cmake --build build --parallel $(JOBS) --target edgewise run_engine edgewise_vta_simulator unit_tests
 	$(CTEST) --test-dir build
 	$(PYTEST) -m "not slow"
 
@@ -37,7 +37,7 @@ test-full: test test-sanitize test-threads test-clang test-vnni test-arm test-sl
 test-sanitize: .venv/tests.installed ## Run the tests, but for the large models, under ASan and UBSan
 	@$(INSTALL) build test
 	$(CONFIGURE) -B build-sanitize -DEDGEWISE_BUILD_TESTS=ON -DEDGEWISE_SANITIZE=address,undefined
-	cmake --build build-sanitize --parallel $(JOBS) --target edgewise run_engine unit_tests
+	cmake --build build-sanitize --parallel $(JOBS) --target edgewise run_engine edgewise_vta_simulator unit_tests
 	$(CTEST) --test-dir build-sanitize
 	EDGEWISE_BIN=build-sanitize/bin/edgewise $(PYTEST) tests/e2e -m "not large and not slow"
 
@@ -59,12 +59,14 @@ test-vnni: ## Run the kernel tests on the VNNI kernels, emulated by SIMDe
 	cmake --build build --parallel $(JOBS) --target emulated_vnni_test
 	build/bin/emulated_vnni_test --gtest_brief=1
 
-test-arm: all .venv/tests.installed ## Cross-compile the runtime for AArch64, and run its kernel tests and engines under qemu
+test-arm: all .venv/tests.installed ## Cross-compile the runtime for AArch64 and ARMv7, and run its kernel tests and engines under qemu
 	@$(INSTALL) arm
 	$(CONFIGURE) -B build-arm -DEDGEWISE_BUILD_TESTS=ON -DEDGEWISE_RUNTIME_ONLY=ON --toolchain cmake/aarch64-linux-gnu.cmake
-	cmake --build build-arm --parallel $(JOBS) --target run_engine kernel_test
+	cmake --build build-arm --parallel $(JOBS) --target run_engine edgewise_vta_simulator kernel_test
+	$(CONFIGURE) -B build-armv7 -DEDGEWISE_RUNTIME_ONLY=ON --toolchain cmake/arm-linux-gnueabihf.cmake
+	cmake --build build-armv7 --parallel $(JOBS)
 	$(CTEST) --test-dir build-arm --tests-regex kernels
-	$(VENV)/pytest tests/arm
+	$(PYTEST) tests/arm
 
 test-slow: all .venv/bench.installed ## Run the end-to-end tests that are marked slow
 	$(VENV)/pytest -m slow
@@ -108,7 +110,7 @@ format: .venv/lint.installed ## Format the C++ and Python sources
 	$(VENV)/ruff format
 
 clean: ## Remove the build folders
-	rm -rf build build-sanitize build-threads build-clang build-arm
+	rm -rf build build-sanitize build-threads build-clang build-arm build-armv7
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile

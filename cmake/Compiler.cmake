@@ -12,7 +12,7 @@ edgewise_module(onnx USES edgewise_ir Protozero::Protozero)
 edgewise_module(data USES edgewise_tensor PkgConfig::libzip JPEG::JPEG PNG::PNG)
 edgewise_module(rewrite USES edgewise_ir)
 edgewise_module(quant USES edgewise_rewrite nlohmann_json::nlohmann_json)
-edgewise_module(targets USES edgewise_quant edgewise_engine)
+edgewise_module(targets USES edgewise_quant edgewise_engine edgewise_devices)
 edgewise_module(driver USES edgewise_targets edgewise_runtime edgewise_onnx edgewise_data)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)

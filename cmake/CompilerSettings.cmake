@@ -23,6 +23,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports these falsely, inside std::string and std::optional.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+  add_compile_options(-Wno-psabi)  # notes on how GCC 6 passed arguments
+  add_compile_definitions(_FILE_OFFSET_BITS=64)
+endif()
 if(EDGEWISE_WERROR)
   add_compile_options(-Werror)
 endif()

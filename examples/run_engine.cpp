@@ -3,7 +3,8 @@
 //     run_engine ENGINE ISA THREADS INPUT_FILE... OUTPUT_FILE...
 //
 // The files hold the bare elements of the engine's inputs and outputs, in its order and at its `opt` shapes. An empty
-// ISA picks the fastest, and 0 threads means all.
+// ISA picks the fastest, and 0 threads means all. On a board with VTA, EDGEWISE_VTA_DRIVER names its driver library,
+// and EDGEWISE_VTA_TIMEOUT may give the seconds to wait for it.
 
 #include <chrono>
 #include <cstdlib>
@@ -33,10 +34,18 @@ Tensor read_input(const Engine& engine, const Port& port, const std::string& pat
   return {port.type.dtype, extents, file};
 }
 
+DeviceOptions device_options() {
+  DeviceOptions options;
+  if (const char* driver = std::getenv("EDGEWISE_VTA_DRIVER")) options.vta_driver = driver;
+  if (const char* seconds = std::getenv("EDGEWISE_VTA_TIMEOUT")) options.vta_timeout_seconds = std::atof(seconds);
+  if (!(options.vta_timeout_seconds > 0)) fail_usage("EDGEWISE_VTA_TIMEOUT must be a positive number of seconds");
+  return options;
+}
+
 void run(std::span<char*> arguments) {
   if (arguments.size() < 3) fail_usage("usage: run_engine ENGINE ISA THREADS INPUT_FILE... OUTPUT_FILE...");
   const auto start = std::chrono::steady_clock::now();
-  const auto executable = std::make_shared<const Executable>(load_engine(arguments[0]), arguments[1]);
+  const auto executable = std::make_shared<const Executable>(load_engine(arguments[0]), arguments[1], device_options());
   Context context(executable, std::atoi(arguments[2]));
 
   const Engine& engine = executable->engine();

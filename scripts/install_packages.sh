@@ -30,7 +30,8 @@ packages_of() {
     arm)
       unless_on_path aarch64-linux-gnu-g++ g++-aarch64-linux-gnu
       unless_on_path qemu-aarch64 qemu-user
-      echo libfmt-dev:arm64 libgtest-dev:arm64 zlib1g-dev:arm64
+      unless_on_path arm-linux-gnueabihf-g++ g++-arm-linux-gnueabihf
+      echo libfmt-dev:arm64 libgtest-dev:arm64 zlib1g-dev:arm64 libfmt-dev:armhf zlib1g-dev:armhf
       ;;
     simde) echo libsimde-dev ;;
     bench) [[ -x /usr/bin/time ]] || echo time ;;
@@ -79,9 +80,11 @@ if [[ $(id -u) -ne 0 ]]; then
 fi
 
 echo "Installing missing packages: ${missing[*]}" >&2
-if [[ ${missing[*]} == *:arm64* ]]; then
-  "${as_root[@]}" dpkg --add-architecture arm64
-fi
+for architecture in arm64 armhf; do
+  if [[ ${missing[*]} == *:$architecture* ]]; then
+    "${as_root[@]}" dpkg --add-architecture "$architecture"
+  fi
+done
 # One unreachable third-party source should not stop the install; a package that cannot be had still does.
 "${as_root[@]}" apt-get update -qq || echo "Some package lists could not be updated; using those at hand." >&2
 "${as_root[@]}" apt-get install -qq --yes --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"

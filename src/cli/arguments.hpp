@@ -75,6 +75,11 @@ struct Arguments {
   std::optional<std::string> labels;
   std::optional<double> seconds;
   bool profile = false;
+
+  std::optional<std::string> vta_driver;
+  std::optional<double> vta_timeout;
+  std::optional<std::string> trace;
+  bool disassembles = false;
 };
 
 /// Returns nothing when it has printed the help or the version instead.

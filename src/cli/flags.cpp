@@ -12,12 +12,14 @@ constexpr double kLeastSeconds = 0.001;
 constexpr double kMostSeconds = 86'400;
 
 CommandSpec inspect_command() {
+  const Flag disassemble = {"--disassemble", "", "Print an engine's instructions for VTA instead.",
+                            [](Text, Arguments& to) { to.disassembles = true; }};
   return {Command::kInspect,
           "inspect",
           "MODEL|ENGINE",
           "Show inputs, outputs, layers and sizes",
           "For an engine it also lists the kernel that each layer runs on here.",
-          {{"Options", {kJson}}, shape_flags()},
+          {{"Options", {kJson, disassemble}}, shape_flags()},
           {"inspect resnet18.onnx", "inspect resnet18.engine --json"}};
 }
 
@@ -114,6 +116,7 @@ CommandSpec run_command() {
         {input_flag("What to run on. Only a model without inputs does without."),
          output_flag("OUT.npz", "Save the outputs, or as output_K.pb with FOLDER/. Samples are stacked along axis 0."),
          top, kScores, kThreads, kIsa, kReference}},
+       device_flags(),
        image_flags(),
        shape_flags()},
       {"run resnet18.engine --input cat.jpg --top 5", "run model.onnx --input inputs.npz -o outputs.npz"}};
@@ -124,14 +127,17 @@ CommandSpec bench_command() {
                         [](Text text, Arguments& to) { to.seconds = parse_number(text, kLeastSeconds, kMostSeconds); }};
   const Flag profile = {"--profile", "", "Also time each layer, in separate runs.",
                         [](Text, Arguments& to) { to.profile = true; }};
+  const Flag trace = {"--trace", "OUT.json", "Write the modelled work of VTA's modules, for Perfetto.",
+                      [](Text text, Arguments& to) { to.trace = text; }};
   return {Command::kBench,
           "bench",
           "MODEL|ENGINE",
           "Measure latency, throughput and memory",
           "Only the engine is timed: not loading, preprocessing or copying the outputs.",
           {{"Options",
-            {input_flag("Time its first sample. Default: random data of the usual shape."), seconds, profile, kJson,
-             kThreads, kIsa}},
+            {input_flag("Time its first sample. Default: random data of the usual shape."), seconds, profile, trace,
+             kJson, kThreads, kIsa}},
+           device_flags(),
            image_flags(),
            shape_flags()},
           {"bench resnet18.engine --profile", "bench model.onnx --shape 8x3x224x224 --threads 4 --json"}};
@@ -148,6 +154,7 @@ CommandSpec compare_command() {
       "Each is a model or an engine. A layer's local error is what it has when it reads the values of A.",
       {{"Options",
         {input_flag("What to run on. Only a model without inputs does without."), tolerance, kJson, kThreads, kIsa}},
+       device_flags(),
        image_flags(),
        shape_flags()},
       {"compare model.onnx model.engine --input photos/", "compare float.onnx int8.onnx --input samples.npz --json"},
@@ -166,6 +173,7 @@ CommandSpec eval_command() {
           "A label that only ties for its place is a miss.",
           {{"Options",
             {required(input_flag("The samples to classify.")), labels, kScores, kJson, kThreads, kIsa, kReference}},
+           device_flags(),
            image_flags(),
            shape_flags()},
           {"eval resnet18.engine --input photos/ --labels photos/labels.csv"}};
@@ -232,6 +240,11 @@ void check_combination(const Arguments& arguments) {
   if (arguments.reference && arguments.instruction_set) {
     fail_usage("--reference uses no kernels, so --isa has nothing to choose; keep one of them");
   }
+  if (arguments.vta_timeout && !arguments.vta_driver) fail_usage("--vta-timeout needs --vta-driver PATH too");
+  if (arguments.vta_driver && (arguments.reference || arguments.vta_driver->empty())) {
+    fail_usage("--vta-driver takes the path of a library, and an engine to run with it");
+  }
+  if (arguments.disassembles && arguments.json) fail_usage("--disassemble prints text; leave out --json");
   if (arguments.command == Command::kRun && arguments.scores && arguments.top == 0) {
     fail_usage("--scores needs --top K too");
   }

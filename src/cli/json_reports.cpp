@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/device_reports.hpp"
 #include "cli/json_parts.hpp"
 #include "cli/reports.hpp"
 #include "cli/values.hpp"
@@ -101,6 +102,7 @@ void add_details(const EngineDetails& engine, Json& json) {
   json["isa"] = engine.instruction_set;
   json["memory"] = engine.memory ? memory_json(*engine.memory) : Json();
   json["layers"] = layers_json(engine.layers, false);
+  if (engine.estimate) json["estimate"] = estimate_json(*engine.estimate);
 }
 
 }  // namespace
@@ -148,6 +150,10 @@ std::string as_json(const BenchReport& report) {
   if (report.profiled_runs > 0)
     json["peak_gmacs_per_s"] = {{"float32", report.peak.float32}, {"int8", report.peak.int8}};
   json["layers"] = layers_json(report.layers, report.profiled_runs > 0);
+  if (report.estimate) {
+    json["timed_on_simulator"] = report.is_simulated;
+    json["estimate"] = estimate_json(*report.estimate);
+  }
   return dump(json);
 }
 

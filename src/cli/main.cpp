@@ -58,7 +58,9 @@ RunnerOptions runner_options(const Arguments& arguments) {
           .images = arguments.images,
           .threads = arguments.threads,
           .instruction_set = arguments.instruction_set.value_or(""),
-          .reference = arguments.reference};
+          .reference = arguments.reference,
+          .device = {arguments.vta_driver.value_or(""),
+                     arguments.vta_timeout.value_or(DeviceOptions().vta_timeout_seconds)}};
 }
 
 Runner open_runner(const Arguments& arguments, Listener& listener) {
@@ -78,6 +80,7 @@ BenchReport bench(const Arguments& arguments, Listener& listener) {
   options.input = arguments.input.value_or(options.input);
   options.seconds = arguments.seconds.value_or(options.seconds);
   options.profile = arguments.profile;
+  options.trace = arguments.trace;
   Runner runner = open_runner(arguments, listener);
   return benchmark(runner, options);
 }
@@ -105,6 +108,7 @@ Result execute(const Arguments& arguments) {
   const auto present = [&](const auto& report) { return arguments.json ? as_json(report) : as_text(report); };
   switch (arguments.command) {
     case Command::kInspect:
+      if (arguments.disassembles) return {disassemble_file(arguments.file)};
       return {present(inspect(arguments.file, arguments.shapes, console))};
     case Command::kSimplify:
       return {as_text(simplify_file(arguments.file, arguments.output.value(),

@@ -10,6 +10,16 @@ constexpr double kLeastPercentile = 90;
 
 }  // namespace
 
+FlagGroup device_flags() {
+  constexpr double kLeastTimeout = 0.001;
+  constexpr double kMostTimeout = 86'400;
+  return {"VTA",
+          {{"--vta-driver", "PATH", "A library with VTA's C interface, as on a board. Default: the simulator.",
+            [](Text text, Arguments& to) { to.vta_driver = text; }},
+           {"--vta-timeout", "S", "How long to wait for each run of that device. Default: 10.",
+            [](Text text, Arguments& to) { to.vta_timeout = parse_number(text, kLeastTimeout, kMostTimeout); }}}};
+}
+
 FlagGroup shape_flags() {
   return {"Shapes (once for each input; a model with one input needs no NAME=)",
           {{"--shape", "NAME=1x3x224x224", "Fix an input's open sizes.",
@@ -61,7 +71,7 @@ FlagGroup method_flags() {
       "Methods",
       {{"--scheme", "WORDS",
         "Any of symmetric, per-tensor, power-of-two, 4-bit and full-range, with commas. It converts a quantized model. "
-        "Default: asymmetric,per-channel,any-scale,8-bit,bounded-sums.",
+        "Default: the target's, which for cpu is asymmetric,per-channel,any-scale,8-bit,bounded-sums,multipliers.",
         [](Text text, Arguments& to) {
           with_words({}, text);
           to.scheme = text;

@@ -45,7 +45,7 @@ inline constexpr Flag kScores = {
     "--scores", "NAME", "The output that holds the class scores. Default: the first of the shape [batch, classes].",
     [](Text text, Arguments& to) { to.scores = text; }};
 
-inline constexpr Flag kTarget = {"--target", "T", "The device to compile for. Default: cpu.",
+inline constexpr Flag kTarget = {"--target", "T", "The device to compile for, or a vta_config.json. Default: cpu.",
                                  [](Text text, Arguments& to) { to.target = text; }};
 
 inline constexpr Flag kBake = {"--bake-preprocessing", "",
@@ -68,6 +68,7 @@ inline constexpr Flag kInputRange = {"--input-range", "LOW,HIGH",
                                      "What the inputs run over. Default: what the image flags imply, or -1,1.",
                                      [](Text text, Arguments& to) { to.input_range = parse_input_range(text); }};
 
+FlagGroup device_flags();
 FlagGroup shape_flags();
 FlagGroup image_flags();
 FlagGroup calibration_flags();

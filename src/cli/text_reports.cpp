@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "cli/console.hpp"
+#include "cli/device_reports.hpp"
 #include "cli/reports.hpp"
 #include "cli/table.hpp"
 #include "cli/values.hpp"
@@ -30,10 +31,13 @@ std::string format_milliseconds(double milliseconds) {
 std::string format_macs(const MacCounts& macs) {
   if (macs.total == 0) return "0";
   if (macs.int8 == 0) return format_magnitude(macs.total) + ", all in float";
-  if (macs.int8 == macs.total) return format_magnitude(macs.total) + ", 100% in int8";
-  // Only all of them make 100%.
-  const double percent = std::min(100 * static_cast<double>(macs.int8) / static_cast<double>(macs.total), 99.9);
-  return fmt::format("{}, {:.1f}% in int8", format_magnitude(macs.total), percent);
+  const auto share = [&](int64_t part) {
+    // Only all of them make 100%.
+    const double percent = std::min(100 * static_cast<double>(part) / static_cast<double>(macs.total), 99.9);
+    return part == macs.total ? "100%" : fmt::format("{:.1f}%", percent);
+  };
+  const std::string on_device = macs.device > 0 ? fmt::format(", {} on the device", share(macs.device)) : "";
+  return fmt::format("{}, {} in int8{}", format_magnitude(macs.total), share(macs.int8), on_device);
 }
 
 std::string format_memory(const MemoryUse& memory) {
@@ -287,8 +291,8 @@ std::string as_text(const InspectReport& report) {
   text += section("Inputs", port_table(report.inputs, report.shape_ranges));
   text += section("Outputs", port_table(report.outputs));
   if (!report.engine) return text + section("Operators", operator_table(report.operators));
-  return text +
-         section(fmt::format("Layers, on {}", report.engine->instruction_set), layer_table(report.engine->layers));
+  text += section(fmt::format("Layers, on {}", report.engine->instruction_set), layer_table(report.engine->layers));
+  return report.engine->estimate ? text + as_text(*report.engine->estimate) : text;
 }
 
 std::string as_text(const ConversionReport& report) {
@@ -302,6 +306,7 @@ std::string as_text(const ConversionReport& report) {
   }
   if (report.macs) facts.add({"MACs", format_macs(*report.macs)});
   facts.add({"Size", fmt::format("{} -> {}", format_bytes(before.bytes), format_bytes(after.bytes))});
+  if (report.estimate) facts.add({"Estimate", summary_of(*report.estimate)});
   if (report.accuracy) facts.add({"Accuracy", format_accuracy(*report.accuracy)});
   if (report.plan_path) facts.add({"Plan", *report.plan_path});
   if (report.check) facts.add({"Check", format_check(*report.check)});
@@ -336,6 +341,7 @@ std::string as_text(const BenchReport& report) {
   }
   facts.add({"Timed", fmt::format("{} on {}, {}", count_of(report.runs, "run"), count_of(report.threads, "thread"),
                                   report.instruction_set)});
+  if (report.is_simulated) facts.add({"Device", "simulated, so these measured times are not those of a board"});
   facts.add({"Latency", fmt::format("{} median, {} mean", format_milliseconds(latency.median),
                                     format_milliseconds(latency.mean))});
   facts.add({"Spread", fmt::format("{} min, {} p10, {} p90, {} p99", format_milliseconds(latency.min),
@@ -344,13 +350,14 @@ std::string as_text(const BenchReport& report) {
   facts.add({"Throughput", fmt::format("{:.1f} runs/s", report.runs_per_second)});
   facts.add({"Memory", fmt::format("{}; {} peak for the process", format_memory(report.memory),
                                    format_bytes(report.peak_resident_bytes))});
-  if (report.profiled_runs == 0) return facts.to_string();
+  const std::string modelled = report.estimate ? as_text(*report.estimate) : "";
+  if (report.profiled_runs == 0) return facts.to_string() + modelled;
   facts.add({"Peak", fmt::format("{:.0f} GMAC/s in int8 and {:.0f} in float, measured on one thread", report.peak.int8,
                                  report.peak.float32)});
   facts.add({"Conversions", format_conversions(report.layers)});
-  return fmt::format("Mean of {}\n{}\n{}\n{}", count_of(report.profiled_runs, "profiled run"),
+  return fmt::format("Mean of {}\n{}\n{}\n{}{}", count_of(report.profiled_runs, "profiled run"),
                      profile_table(report.layers).to_string(), kernel_table(report.layers).to_string(),
-                     facts.to_string());
+                     facts.to_string(), modelled);
 }
 
 std::string as_text(const CompareReport& report) {

@@ -9,6 +9,7 @@
 #include "driver/shapes.hpp"
 #include "ops/inference.hpp"
 #include "ops/layers/layer.hpp"
+#include "ops/layers/vta_region.hpp"
 #include "quant/placement.hpp"
 #include "quant/qdq.hpp"
 #include "runtime/context.hpp"
@@ -38,6 +39,9 @@ std::string_view why_in_float(const Node& node, const Target& target, bool was_c
 struct Work {
   int64_t integer = 0;
   int64_t floating = 0;
+  int64_t device = 0;
+
+  int64_t total() const { return checked_add(checked_add(integer, floating), device); }
 };
 
 std::vector<Fact> stored_facts(const Program& program) {
@@ -73,14 +77,16 @@ Work work_of(const Program& program, const std::vector<Fact>& facts, const Symbo
     Work heaviest;
     for (const Program& body : step.bodies) {
       const Work inside = work_of(body, stored_facts(body), sizes);
-      if (inside.integer + inside.floating > heaviest.integer + heaviest.floating) heaviest = inside;
+      if (inside.total() > heaviest.total()) heaviest = inside;
     }
     if (step.op.traits().quant_role == QuantRole::kWeighted) {
       const Dim macs = count_macs(step.op, input_facts(step, facts), facts[step.outputs[0]]);
       const bool is_integer = ops::fused_part(step.op) != nullptr && ops::is_8_bit(facts[step.inputs[0]].type.dtype);
-      (is_integer ? heaviest.integer : heaviest.floating) += count_at(macs, sizes);
+      int64_t& on_host = is_integer ? heaviest.integer : heaviest.floating;
+      (step.op.is<ops::VtaRegion>() ? heaviest.device : on_host) += count_at(macs, sizes);
     }
-    work = {checked_add(work.integer, heaviest.integer), checked_add(work.floating, heaviest.floating)};
+    work = {checked_add(work.integer, heaviest.integer), checked_add(work.floating, heaviest.floating),
+            checked_add(work.device, heaviest.device)};
   }
   return work;
 }
@@ -108,14 +114,16 @@ void report_float_layers(const Graph& graph, const Target& target, const FloatLa
   }
 }
 
-int64_t count_int8_macs(const Engine& engine) {
+MacCounts divide_macs(const Engine& engine) {
   const std::vector<Port> inputs = engine.program.input_ports();
   const std::vector<Type> types = types_at_opt(inputs, engine.shape_ranges);
   const Work work = work_of(engine.program, facts_at(engine.program, types), bind_symbols(inputs, types));
-  // Rewrites add and remove work, as when twin layers merge. What is certain is the work that is left in float.
-  return work.integer == 0 ? 0
-                           : std::clamp(engine.macs.total - work.floating, std::min(work.integer, engine.macs.total),
-                                        engine.macs.total);
+  // Rewrites add and remove work, as when twin layers merge. What is certain is the work that is left to others.
+  const int64_t total = engine.macs.total;
+  const auto share = [&](int64_t own) {
+    return own == 0 ? 0 : std::clamp(total - (work.total() - own), std::min(own, total), total);
+  };
+  return {total, share(work.integer + work.device), share(work.device)};
 }
 
 void report_slow_steps(const Engine& engine, Listener& listener) {

@@ -16,7 +16,7 @@ void report_float_layers(const Graph& graph, const Target& target, const FloatLa
 /// Plans an engine at its `opt` shapes, and names the steps that have no kernel.
 void report_slow_steps(const Engine& engine, Listener& listener);
 
-/// How many of the model's own MACs, `engine.macs.total`, its integer layers do.
-int64_t count_int8_macs(const Engine& engine);
+/// How many of the model's own MACs, `engine.macs.total`, its integer layers do, and how many its accelerator.
+MacCounts divide_macs(const Engine& engine);
 
 }  // namespace edgewise

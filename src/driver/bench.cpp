@@ -55,6 +55,9 @@ BenchReport benchmark(Runner& runner, const BenchOptions& options) {
   const std::vector<Datum> inputs = runner.open_data(options.input)->data(0);
 
   BenchReport report;
+  report.estimate = estimate_device(runner.engine().program);
+  report.is_simulated = report.estimate && runner.simulates();
+  if (options.trace) write_file(*options.trace, trace_device(runner.engine().program));
   for (size_t i = 0; i < inputs.size(); ++i) {
     report.inputs.push_back({runner.inputs()[i].name, inputs[i].type()});
   }

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "driver/device_report.hpp"
 #include "driver/layer_report.hpp"
 #include "driver/runner.hpp"
 #include "driver/statistics.hpp"
@@ -16,6 +17,9 @@ struct BenchOptions {
 
   /// Also time each layer, in further runs, so that the clocks between layers are no part of the latency.
   bool profile = false;
+
+  /// Where to write the modelled work of an accelerator, for Perfetto.
+  std::optional<std::string> trace = std::nullopt;
 };
 
 struct BenchReport {
@@ -33,6 +37,9 @@ struct BenchReport {
   std::vector<LayerReport> layers;
   int64_t profiled_runs = 0;
   PeakRates peak;  // measured only for a profile
+
+  std::optional<DeviceEstimate> estimate;
+  bool is_simulated = false;  // then the measured times are those of the simulator, and tell nothing of the device
 };
 
 /// Times the engine alone: neither reading the input nor copying the outputs.

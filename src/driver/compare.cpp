@@ -258,8 +258,10 @@ CompareReport compare(const std::string& expected, const std::string& actual, co
   for (const TracePoint& point : second.points) {
     names.insert(point.meaning->value);
   }
-  CompareReport report =
-      Comparison(load_side(expected, names, options.running), std::move(second), options, listener).run();
+  // Only the second runs on a real device, so that an engine there can be compared with itself on the simulator.
+  RunnerOptions simulated = options.running;
+  simulated.device = {};
+  CompareReport report = Comparison(load_side(expected, names, simulated), std::move(second), options, listener).run();
   if (report.layers.empty()) listener.notice("The two share no names of values, so only their outputs are compared.");
   return report;
 }

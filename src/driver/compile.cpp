@@ -22,7 +22,9 @@ class Pipeline {
     engine.target = target_->name();
     const bool has_own_quantizer = target_->own_quantizer() != nullptr;
     if (has_own_quantizer) check_options_for_own_quantizer(*target_, options);
-    if (has_own_quantizer && options.calibration) make_static(graph, options.shapes, engine.target, listener);
+    if (target_->has_accelerator() || (has_own_quantizer && options.calibration)) {
+      make_static(graph, options.shapes, engine.target, listener);
+    }
     engine.shape_ranges = apply_shapes(graph, options.shapes);
     engine.macs.total = count_graph_macs(graph, types_at_opt(graph.input_ports(), engine.shape_ranges));
     note_meanings(graph);
@@ -58,8 +60,15 @@ class Pipeline {
   /// Fills in the program.
   void lower(Graph graph) {
     listener_.progress("Lowering", 0, 0);
-    engine.program = target_->compile(std::move(graph));
-    engine.macs.int8 = count_int8_macs(engine);
+    std::vector<std::string> notes;
+    engine.program = target_->compile_with_notes(std::move(graph), notes);
+    engine.macs = divide_macs(engine);
+    for (const std::string& note : notes) {
+      listener_.notice(note);
+    }
+    if (target_->has_accelerator() && engine.macs.device == 0) {
+      listener_.notice(fmt::format("None of the model's products run on the accelerator of {}.", engine.target));
+    }
     report_slow_steps(engine, listener_);
     if (!target_->caveat().empty()) listener_.notice(target_->caveat());
   }

@@ -101,6 +101,7 @@ ConversionReport compile_file(const CompilePaths& paths, CompileOptions options,
   report.after = write_engine(result.engine, paths.output, listener);
   write_plan(paths, result.plan, report);
   report.macs = result.engine.macs;
+  report.estimate = estimate_device(result.engine.program);
   report.accuracy = result.accuracy;
   report.seconds = stopwatch.seconds();
   return report;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "driver/compile.hpp"
+#include "driver/device_report.hpp"
 #include "driver/equivalence.hpp"
 
 // The pipelines from one file to another. Each finds out first whether it can write, and writes whole or not at all.
@@ -26,6 +27,7 @@ struct ConversionReport {
   std::optional<Equivalence> check;  // of a simplified model
   std::optional<MeasuredAccuracy> accuracy;
   double seconds = 0;
+  std::optional<DeviceEstimate> estimate;
 };
 
 /// Of a model that was read from `file`, and of one that was written.

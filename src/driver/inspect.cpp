@@ -108,6 +108,7 @@ void inspect_engine(Engine loaded, const ShapeOptions& shapes, Listener& listene
   details.format_version = kEngineFormatVersion;
   details.preprocessing = engine.preprocessing;
   details.instruction_set = executable->instruction_set();
+  details.estimate = estimate_device(engine.program);
 
   Context context(executable, 1);
   std::vector<StepReport> steps;
@@ -137,6 +138,13 @@ InspectReport inspect(const std::string& path, const ShapeOptions& shapes, Liste
   }
   report.nodes = count_nodes(report.operators);
   return report;
+}
+
+std::string disassemble_file(const std::string& path) {
+  const ModelOrEngine file = load_model_or_engine(path, UnknownOperators::kKeep);
+  const Engine* engine = std::get_if<Engine>(&file.content);
+  if (engine == nullptr) fail_usage("'{}' is a model; compile it for VTA to see its instructions", path);
+  return disassemble(engine->program);
 }
 
 std::map<std::string, int64_t> count_operators(const Program& program) {

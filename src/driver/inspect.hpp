@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "driver/device_report.hpp"
 #include "driver/layer_report.hpp"
 #include "driver/listener.hpp"
 #include "driver/shapes.hpp"
@@ -26,6 +27,8 @@ struct EngineDetails {
   std::string instruction_set;
   std::vector<LayerReport> layers;
   std::optional<MemoryUse> memory;
+
+  std::optional<DeviceEstimate> estimate;
 };
 
 struct InspectReport {
@@ -52,6 +55,9 @@ struct InspectReport {
 
 /// Describes a model or an engine without running it.
 InspectReport inspect(const std::string& path, const ShapeOptions& shapes, Listener& listener);
+
+/// The instructions of an engine for its accelerator.
+std::string disassemble_file(const std::string& path);
 
 /// The steps of a program and of its bodies, by operator.
 std::map<std::string, int64_t> count_operators(const Program& program);

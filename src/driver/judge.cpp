@@ -5,6 +5,7 @@
 #include "driver/eval.hpp"
 #include "driver/scores.hpp"
 #include "driver/statistics.hpp"
+#include "targets/cpu/cpu_target.hpp"
 
 namespace edgewise {
 namespace {
@@ -68,7 +69,11 @@ int64_t Judge::count_hits(const std::vector<Datum>& outputs, int64_t index) cons
 }
 
 Judge::Verdict Judge::measure(Graph version, int64_t most_samples) {
-  Context context = start_on_cpu(std::move(version), threads_);
+  return measure(CpuTarget().compile(std::move(version)), most_samples);
+}
+
+Judge::Verdict Judge::measure(Program version, int64_t most_samples) {
+  Context context(std::make_shared<const Executable>(Engine{.program = std::move(version)}), threads_);
   Verdict verdict{.samples = std::min(most_samples, std::ssize(data_.samples()))};
   std::vector<ErrorTally> errors(outputs_.size());
   int64_t lost_hits = 0;

@@ -21,6 +21,7 @@ class Judge {
 
   /// On at most so many samples, spread evenly.
   Verdict measure(Graph version, int64_t most_samples);
+  Verdict measure(Program version, int64_t most_samples);
 
  private:
   std::vector<Datum> run(Context& context, int64_t index) const;

@@ -7,7 +7,9 @@
 #include "base/text.hpp"
 #include "driver/audit.hpp"
 #include "driver/plan_search.hpp"
+#include "ops/quantization/linear.hpp"
 #include "quant/channel_factors.hpp"
+#include "quant/plain_terms.hpp"
 #include "quant/protection.hpp"
 #include "quant/qdq.hpp"
 #include "quant/weights.hpp"
@@ -39,6 +41,17 @@ std::set<std::string> layer_names(const Graph& graph) {
   return names;
 }
 
+/// Whether the model rounds some value of its own to codes that are not those of the scheme.
+bool has_other_codes(const Graph& graph, const Scheme& scheme) {
+  return std::ranges::any_of(find_quantized_nodes(graph), [&](const Node* node) {
+    if (node->op().is<ops::Dequantize>()) return false;
+    if (!node->op().is<ops::Quantize>()) return true;
+    if (node->constant_input(0) != nullptr || node->output()->is_output()) return false;
+    const std::optional<Grid> grid = grid_of(node);
+    return !grid || grid->dtype != scheme.activation_dtype || (scheme.symmetric_activations && grid->zero_point != 0);
+  });
+}
+
 }  // namespace
 
 Quantization::Quantization(Graph& graph, const Target& target, const CompileOptions& options, Listener& listener)
@@ -53,7 +66,16 @@ Quantization::Quantization(Graph& graph, const Target& target, const CompileOpti
 
   const bool has_ranges = options.calibration || options.plan;
   const std::optional<Clipping> planned = options.plan ? options.plan->dequantizes : std::nullopt;
-  converts_ = (options.scheme || planned) && !find_quantized_nodes(graph).empty();
+  const bool is_quantized = !find_quantized_nodes(graph).empty();
+  converts_ = (options.scheme || planned) && is_quantized;
+  if (target.has_accelerator() && !is_quantized && !has_ranges) {
+    fail_usage("{} computes only in int8, and the model is in float; give --calib DATA", target.name());
+  }
+  if (target.has_accelerator() && !converts_ && has_other_codes(graph, scheme_)) {
+    converts_ = true;
+    listener.notice(fmt::format("{} cannot compute with the model's own codes, so it is quantized anew, on {}.",
+                                target.name(), has_ranges ? "the given data" : "its own ranges"));
+  }
   if (converts_ && has_ranges) restore_floats(graph, planned.value_or(options.clipping));
   if (converts_ && !has_ranges) convert_activations(graph, scheme_, options.clipping);
   if (options.scheme && !converts_ && !has_ranges) {
@@ -131,9 +153,16 @@ void Quantization::calibrate_and_search(Engine& engine, const FloatLayers& kept)
     if (options_.protects) search.protect_sensitive_layers(engine.macs.total);
     search.take_free_headroom(calibration.roomy_ranges);
   }
-  const Judge::Verdict& verdict = search.verdict();
-  accuracy = {verdict.worst().name, verdict.worst().error.sqnr_db(), verdict.samples, verdict.top1_drop};
+  Judge::Verdict verdict = search.verdict();
   graph_ = search.take_graph();
+  if (target_.has_accelerator()) {
+    // The search ran on this processor's kernels, which round ties differently. A goal needs all its samples again.
+    constexpr int64_t kSimulatedSamples = 8;
+    listener_.progress("Simulating", 0, 0);
+    verdict =
+        judge.measure(target_.compile(graph_.clone()), has_goal(options_.goal) ? verdict.samples : kSimulatedSamples);
+  }
+  accuracy = {verdict.worst().name, verdict.worst().error.sqnr_db(), verdict.samples, verdict.top1_drop};
   if (accuracy->sqnr_db >= kWorryingDb || has_goal(options_.goal) || data.is_random()) return;
   listener_.notice(
       fmt::format("The output '{}' keeps only {:.1f} dB in int8. 'edgewise compare' shows where it is lost, "
@@ -143,6 +172,9 @@ void Quantization::calibrate_and_search(Engine& engine, const FloatLayers& kept)
 
 void Quantization::finish(Engine& engine) {
   FloatLayers kept = find_layers_to_keep();
+  if (scheme_.only_shifts && (options_.calibration || options_.plan)) {
+    spell_plain_terms_as_layers(graph_, std::bind_front(&Quantization::accepts, this));
+  }
   if (options_.plan) {
     const std::set<std::string> names = layer_names(graph_);
     for (const auto& [name, reason] : options_.plan->float_layers) {

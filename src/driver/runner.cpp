@@ -75,7 +75,8 @@ void Runner::use_engine(Engine engine, const ShapeOptions& shapes, const RunnerO
   inputs_ = choose_engine_inputs(engine, shapes);
   outputs_ = engine.program.output_ports();
   stored_preprocessing_ = engine.preprocessing.value_or(Preprocessing());
-  executable_ = std::make_shared<const Executable>(std::move(engine), options.instruction_set);
+  executable_ = std::make_shared<const Executable>(std::move(engine), options.instruction_set, options.device);
+  simulates_ = options.device.vta_driver.empty();
   context_.emplace(executable_, options.threads);
 }
 
@@ -138,6 +139,11 @@ Context& Runner::context() {
 std::string_view Runner::instruction_set() const {
   expect_engine();
   return executable_->instruction_set();
+}
+
+const Engine& Runner::engine() const {
+  expect_engine();
+  return executable_->engine();
 }
 
 std::vector<Datum> run_context(Context& context, std::span<const Datum> inputs, size_t output_count) {

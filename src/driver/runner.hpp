@@ -21,6 +21,8 @@ struct RunnerOptions {
 
   /// Run a model on the reference interpreter: slow, and independent of the compiler and the kernels.
   bool reference = false;
+
+  DeviceOptions device = {};
 };
 
 /// A model or an engine, ready to run. A model is compiled in memory as it is written: nothing more is quantized, and
@@ -58,6 +60,10 @@ class Runner {
   /// These fail on the reference interpreter, which has neither.
   Context& context();
   std::string_view instruction_set() const;
+  const Engine& engine() const;
+
+  /// Whether steps for an accelerator run on its simulator.
+  bool simulates() const { return simulates_; }
 
  private:
   void use_interpreter(Graph graph, const ShapeOptions& shapes);
@@ -73,6 +79,7 @@ class Runner {
   std::optional<Graph> graph_;
   std::shared_ptr<const Executable> executable_;
   std::optional<Context> context_;
+  bool simulates_ = true;
 };
 
 /// Runs once, and returns copies of the first `output_count` outputs.

@@ -8,8 +8,8 @@
 #include "ops/evaluation.hpp"
 #include "quant/lowering.hpp"
 #include "rewrite/driver.hpp"
+#include "targets/common/layout.hpp"
 #include "targets/common/schedule.hpp"
-#include "targets/cpu/layout.hpp"
 
 namespace edgewise {
 namespace {

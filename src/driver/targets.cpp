@@ -5,6 +5,8 @@
 #include "targets/cpu/cpu_target.hpp"
 #include "targets/vendor/akida/quantizer.hpp"
 #include "targets/vendor/tensorrt/tensorrt.hpp"
+#include "targets/vta/description.hpp"
+#include "targets/vta/vta_target.hpp"
 
 namespace edgewise {
 namespace {
@@ -33,16 +35,20 @@ class EmulatedTarget : public CpuTarget {
 }  // namespace
 
 std::vector<std::string> target_names() {
-  std::vector<std::string> names = vendor::vendor_names();
-  names.emplace(names.begin(), CpuTarget().name());
+  std::vector<std::string> names = {std::string(CpuTarget().name())};
+  for (const std::vector<std::string>& more : {vta::stock_names(), vendor::vendor_names()}) {
+    names.insert(names.end(), more.begin(), more.end());
+  }
   return names;
 }
 
 std::optional<vendor::Vendor> find_vendor_target(std::string_view name, vendor::TensorRtOptions options) {
   std::optional<vendor::Vendor> found = vendor::find_vendor(name, options);
   if (found) return found;
-  if (name != CpuTarget().name()) {
-    fail_usage("there is no target '{}'; --target takes {}, or a name such as jetpack-5.1", name, join(target_names()));
+  if (name != CpuTarget().name() && !vta::find_config(name)) {
+    fail_usage(
+        "there is no target '{}'; --target takes {}, a name such as jetpack-5.1, or the path of a vta_config.json",
+        name, join(target_names()));
   }
   if (options.uses_dla || options.is_implicit)
     fail_usage("--dla and --implicit are for TensorRT, and not for {}", name);
@@ -50,6 +56,10 @@ std::optional<vendor::Vendor> find_vendor_target(std::string_view name, vendor::
 }
 
 std::unique_ptr<Target> find_target(std::string_view name) {
+  if (const std::optional<vta::Config> config = vta::find_config(name)) {
+    // A file's name is no part of an engine.
+    return std::make_unique<vta::VtaTarget>(name.ends_with(".json") ? "vta" : std::string(name), *config);
+  }
   const std::optional<vendor::Vendor> found = find_vendor_target(name);
   if (!found) return std::make_unique<CpuTarget>();
   if (found->family == Family::kHailo) {

@@ -9,6 +9,7 @@
 #include "ops/layers/tap.hpp"
 #include "quant/channel_factors.hpp"
 #include "quant/moment_gatherer.hpp"
+#include "quant/shift_factors.hpp"
 #include "quant/weights.hpp"
 
 namespace edgewise {
@@ -42,27 +43,58 @@ class Watchers {
   std::map<std::string, std::vector<Watcher>> watchers_;
 };
 
-ChannelFactors find_channel_factors(Graph& graph, LayerFilter accepts, const Scheme& scheme, TappedRunner& runner,
-                                    const Expectations& expectations) {
-  const Placement placement = choose_placement(graph, accepts);
-  std::deque<ChannelMap> maps;
-  std::deque<ChannelStatistics> statistics;
-  Watchers watchers;
-  for_each_graph(graph, [&](Graph& part) {
-    ChannelStatistics& seen = statistics.emplace_back(maps.emplace_back(part, placement, accepts));
-    for (const ChannelMap::Group& group : maps.back().groups()) {
-      for (const ChannelMap::Source& source : group.sources) {
-        seen.expect(source, expected_of(*source.value, expectations));
-        watchers.add(source.value->name(), [&seen, source](const Tensor& value) { seen.add(source, value); });
+/// What one pass through the data tells of the channels of a graph and of its bodies.
+class ChannelSurvey {
+ public:
+  ChannelSurvey(const Graph& graph, LayerFilter accepts, TappedRunner& runner, const Expectations& expectations)
+      : graph_(graph.clone()), placement_(choose_placement(graph_, accepts)) {
+    Watchers watchers;
+    for_each_graph(graph_, [&](Graph& part) {
+      parts_.push_back(&part);
+      ChannelStatistics& seen = statistics_.emplace_back(maps_.emplace_back(part, placement_, accepts));
+      for (const ChannelMap::Group& group : maps_.back().groups()) {
+        for (const ChannelMap::Source& source : group.sources) {
+          seen.expect(source, expected_of(*source.value, expectations));
+          watchers.add(source.value->name(), [&seen, source](const Tensor& value) { seen.add(source, value); });
+        }
       }
-    }
-  });
-  watchers.watch(graph, runner);
-  ChannelFactors factors;
-  for (size_t i = 0; i < maps.size(); ++i) {
-    choose_channel_factors(maps[i], statistics[i], scheme, factors);
+    });
+    watchers.watch(graph_, runner);
   }
-  return factors;
+
+  ChannelFactors choose_factors(const Scheme& scheme) const {
+    ChannelFactors factors;
+    for (size_t i = 0; i < maps_.size(); ++i) {
+      choose_channel_factors(maps_[i], statistics_[i], scheme, factors);
+      if (scheme.only_shifts) add_unit_factors(maps_[i], placement_, factors);
+    }
+    return factors;
+  }
+
+  void fit_to_shifts(const Scheme& scheme, Plan& plan) const {
+    for (size_t i = 0; i < maps_.size(); ++i) {
+      fit_factors_to_shifts(*parts_[i], maps_[i], statistics_[i], placement_, scheme, plan);
+    }
+  }
+
+ private:
+  Graph graph_;
+  Placement placement_;
+  std::vector<const Graph*> parts_;
+  std::deque<ChannelMap> maps_;
+  std::deque<ChannelStatistics> statistics_;
+};
+
+using Gatherers = std::map<std::string, MomentGatherer>;
+
+Gatherers watch_moments(const Graph& graph, const Placement& placement, LayerFilter accepts, Watchers& watchers) {
+  Gatherers gatherers;
+  for_each_node(graph, [&](const Node& node) {
+    if (!MomentGatherer::suits(node) || !accepts(node) || !placement.contains(node.input(0)->name())) return;
+    MomentGatherer& gatherer = gatherers.try_emplace(node.output()->name(), node).first->second;
+    watchers.add(node.input(0)->name(), [&gatherer](const Tensor& value) { gatherer.add(value); });
+  });
+  return gatherers;
 }
 
 /// The values that take their range from one source.
@@ -107,9 +139,13 @@ Calibration calibrate(const Graph& graph, LayerFilter accepts, const Scheme& sch
   Calibration result;
   Plan& plan = result.plan;
   plan.scheme = scheme;
+  std::optional<ChannelSurvey> survey;
+  if (options.equalizes_channels) {
+    plan.channel_factors = survey.emplace(graph, accepts, runner, expectations).choose_factors(scheme);
+  }
+  // Shifts are fitted to the ranges, and change the factors, on which the moments rest.
+  const bool fits_shifts = survey && scheme.only_shifts;
   Graph even = graph.clone();
-  if (options.equalizes_channels)
-    plan.channel_factors = find_channel_factors(even, accepts, scheme, runner, expectations);
   apply_channel_factors(even, plan.channel_factors, accepts);
   const Placement placement = choose_placement(even, accepts);
 
@@ -121,13 +157,8 @@ Calibration calibrate(const Graph& graph, LayerFilter accepts, const Scheme& sch
       range.histogram->add(value.values<float>());
     });
   }
-  std::map<std::string, MomentGatherer> gatherers;
-  for_each_node(even, [&](const Node& node) {
-    if (!options.compensates_rounding || !MomentGatherer::suits(node) || !accepts(node)) return;
-    if (!placement.contains(node.input(0)->name())) return;
-    MomentGatherer& gatherer = gatherers.try_emplace(node.output()->name(), node).first->second;
-    watchers.add(node.input(0)->name(), [&gatherer](const Tensor& value) { gatherer.add(value); });
-  });
+  Gatherers gatherers;
+  if (options.compensates_rounding && !fits_shifts) gatherers = watch_moments(even, placement, accepts, watchers);
   watchers.watch(even, runner);
 
   for (const SharedRange& shared : ranges) {
@@ -139,6 +170,14 @@ Calibration calibrate(const Graph& graph, LayerFilter accepts, const Scheme& sch
     if (options.ranges.method != RangeMethod::kHeadroom) continue;
     result.roomy_ranges.push_back(
         {shared.values, range.united(shared.histogram->extremes().with_headroom(kRoomySpreads))});
+  }
+  if (fits_shifts) survey->fit_to_shifts(scheme, plan);
+  if (fits_shifts && options.compensates_rounding) {
+    Graph fitted = graph.clone();
+    apply_channel_factors(fitted, plan.channel_factors, accepts);
+    Watchers last_watchers;
+    gatherers = watch_moments(fitted, placement, accepts, last_watchers);
+    last_watchers.watch(fitted, runner);
   }
   for (const auto& [name, gatherer] : gatherers) {
     InputMoments moments = gatherer.finish();

@@ -37,9 +37,9 @@ struct Calibration {
   std::vector<RoomyRange> roomy_ranges;  // in the graph's order; only for RangeMethod::kHeadroom
 };
 
-/// Goes through the data once for the channel factors, and once more for the ranges and the moments. It keeps no
-/// sample, so its memory does not grow with them. A value that no sample reaches, in a branch that none takes, gets no
-/// range and stays in float.
+/// Goes through the data once for the channel factors, and once more for the ranges and the moments, which a scheme of
+/// shifts takes one after the other. It keeps no sample, so its memory does not grow with them. A value that no sample
+/// reaches, in a branch that none takes, gets no range and stays in float.
 Calibration calibrate(const Graph& graph, LayerFilter accepts, const Scheme& scheme, const CalibrationOptions& options,
                       TappedRunner& runner, const Expectations& expectations = {});
 

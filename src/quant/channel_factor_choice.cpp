@@ -15,17 +15,11 @@ namespace {
 /// Below half a decibel, the factors are not worth their nodes.
 constexpr double kLeastGain = 1.12;
 
-/// Compensation takes away about half of the noise of rounding weights.
-constexpr double kWeightNoiseShare = 0.5;
-
 /// Rounding noise is counted twelvefold here. A peak that is clipped covers several positions, matters more than noise
 /// of its power, and is higher in the next thousand samples than in these.
 constexpr double kClippingWeight = 12 * 4;
 
 constexpr double kLeastFactor = 1e-4;
-
-/// For the channels of one group.
-using PerChannel = std::map<int64_t, double>;
 
 void for_each_channel(const ChannelMap::Group& group, FunctionRef<void(int64_t)> visit) {
   for (const ChannelMap::Source& source : group.sources) {
@@ -38,30 +32,6 @@ void for_each_channel(const ChannelMap::Group& group, FunctionRef<void(int64_t)>
 /// The width of the range that a channel needs if `negative_share` of the codes lie below zero.
 double width_of(Range range, double negative_share) {
   return std::max(range.low < 0 ? -range.low / negative_share : 0, range.high / (1 - negative_share));
-}
-
-/// The sum of the squares of the weights that meet each channel, over the power of their layer's result.
-PerChannel importance_of_channels(const ChannelMap::Group& group, const ChannelStatistics& statistics) {
-  PerChannel importance;
-  for_each_channel(group, [&](int64_t channel) { importance[channel] = 0; });
-  for (const ChannelMap::Reader& reader : group.readers) {
-    const WeightRuns runs(*reader.layer);
-    const std::span<const float> weights = reader.layer->constant_input(1)->values<float>();
-    std::vector<double> squares(reader.channels.size(), 0);
-    for (int64_t run = 0; run < std::ssize(weights) / runs.length; ++run) {
-      const std::span<const float> part = weights.subspan(run * runs.length, runs.length);
-      squares[runs.channel_of(run)] += std::inner_product(part.begin(), part.end(), part.begin(), 0.0);
-    }
-    double signal = 0;
-    for (size_t i = 0; i < squares.size(); ++i) {
-      signal +=
-          squares[i] * statistics[reader.channels[i]].squares / std::max(statistics[reader.channels[i]].count, 1.0);
-    }
-    for (size_t i = 0; i < squares.size() && signal > 0; ++i) {
-      importance[reader.channels[i]] += squares[i] / signal;
-    }
-  }
-  return importance;
 }
 
 /// All channels share a zero point. This is where it lets them be rounded with the least noise.
@@ -225,6 +195,29 @@ void ChannelStatistics::expect(const ChannelMap::Source& source, std::span<const
   for (int64_t i = 0; i < source.channels; ++i) {
     channels_[source.first_channel + i].expected = ranges[i % ranges.size()];
   }
+}
+
+PerChannel importance_of_channels(const ChannelMap::Group& group, const ChannelStatistics& statistics) {
+  PerChannel importance;
+  for_each_channel(group, [&](int64_t channel) { importance[channel] = 0; });
+  for (const ChannelMap::Reader& reader : group.readers) {
+    const WeightRuns runs(*reader.layer);
+    const std::span<const float> weights = reader.layer->constant_input(1)->values<float>();
+    std::vector<double> squares(reader.channels.size(), 0);
+    for (int64_t run = 0; run < std::ssize(weights) / runs.length; ++run) {
+      const std::span<const float> part = weights.subspan(run * runs.length, runs.length);
+      squares[runs.channel_of(run)] += std::inner_product(part.begin(), part.end(), part.begin(), 0.0);
+    }
+    double signal = 0;
+    for (size_t i = 0; i < squares.size(); ++i) {
+      signal +=
+          squares[i] * statistics[reader.channels[i]].squares / std::max(statistics[reader.channels[i]].count, 1.0);
+    }
+    for (size_t i = 0; i < squares.size() && signal > 0; ++i) {
+      importance[reader.channels[i]] += squares[i] / signal;
+    }
+  }
+  return importance;
 }
 
 void choose_channel_factors(const ChannelMap& map, const ChannelStatistics& statistics, const Scheme& scheme,

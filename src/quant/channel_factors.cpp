@@ -61,7 +61,7 @@ class Rescaler {
 
   /// Marks `even` as `original` divided by its factors.
   void mark_as_even(Patch& patch, Value* even, const Value& original) const {
-    patch.rename(even, original.name() + "_even");
+    patch.rename(even, original.name() + std::string(kEvenSuffix));
     if (original.meaning() == nullptr) return;
     Meaning meaning = *original.meaning();
     const Tensor factors = factors_of(original, false).reshaped(map_.channels_of(original).extents());

@@ -11,6 +11,14 @@
 
 namespace edgewise {
 
+inline constexpr std::string_view kEvenSuffix = "_even";
+
+/// Compensation takes away about half of the noise of rounding weights.
+inline constexpr double kWeightNoiseShare = 0.5;
+
+/// For the channels of one group.
+using PerChannel = std::map<int64_t, double>;
+
 /// What calibration sees of each channel of a ChannelMap.
 class ChannelStatistics {
  public:
@@ -36,12 +44,16 @@ class ChannelStatistics {
   std::vector<Channel> channels_;
 };
 
+/// The sum of the squares of the weights that meet each channel, over the power of their layer's result.
+PerChannel importance_of_channels(const ChannelMap::Group& group, const ChannelStatistics& statistics);
+
 /// Adds the factors of each group in which they promise less noise in the results of its layers.
 void choose_channel_factors(const ChannelMap& map, const ChannelStatistics& statistics, const Scheme& scheme,
                             ChannelFactors& factors);
 
 /// Divides each named value by its factors, in the weights that compute it where it can, and multiplies by them again
-/// wherever it is read. The graph computes the same function. A divided value is named as the original, plus "_even".
+/// wherever it is read. The graph computes the same function. A divided value is named as the original, plus
+/// kEvenSuffix.
 void apply_channel_factors(Graph& graph, const ChannelFactors& factors, LayerFilter accepts);
 
 }  // namespace edgewise

@@ -18,7 +18,7 @@ struct Choice {
   void (*choose)(Scheme&, bool second);
 };
 
-constexpr std::array<Choice, 5> kChoices = {{
+constexpr std::array<Choice, 6> kChoices = {{
     {{"asymmetric", "symmetric"},
      [](const Scheme& scheme) { return scheme.symmetric_activations; },
      [](Scheme& scheme, bool second) {
@@ -37,6 +37,9 @@ constexpr std::array<Choice, 5> kChoices = {{
     {{"full-range", "bounded-sums"},
      [](const Scheme& scheme) { return scheme.bounds_sums; },
      [](Scheme& scheme, bool second) { scheme.bounds_sums = second; }},
+    {{"multipliers", "shifts"},
+     [](const Scheme& scheme) { return scheme.only_shifts; },
+     [](Scheme& scheme, bool second) { scheme.only_shifts = second; }},
 }};
 
 }  // namespace

@@ -17,11 +17,17 @@ struct Scheme {
   DType weight_dtype = DType::kInt8;
   bool bounds_sums = false;  // see SumBounds
 
+  /// Between codes, a layer can rescale its sums only by a power of two, the same for all channels. See WeightedSum.
+  bool only_shifts = false;
+
   /// The most negative code is left unused.
   int largest_weight_code() const { return static_cast<int>(range_of(weight_dtype).highest); }
 
   bool operator==(const Scheme&) const = default;
 };
+
+/// With `only_shifts`. A longer one would leave the bias too little of int32.
+inline constexpr int kMostLayerShift = 20;
 
 /// Changes a scheme by words such as "symmetric,per-tensor". Fails on one that is unknown, or that contradicts another.
 Scheme with_words(Scheme scheme, std::string_view words);

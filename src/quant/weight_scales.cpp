@@ -62,6 +62,22 @@ std::vector<float> plain_scales(const Tensor& rows, const Tensor* bias, float in
   return scales;
 }
 
+/// The finest that the longest shift allows. They differ only by factors that come after the layer.
+std::vector<float> shifted_scales(const WeightProblem& problem, const Scheme& scheme) {
+  Scheme free = scheme;
+  free.power_of_two_scales = false;
+  const std::vector<float> least = plain_scales(problem.rows, problem.bias, problem.input_scale, free);
+  double ratio = std::ldexp(1.0, kMostLayerShift);
+  for (size_t row = 0; row < least.size(); ++row) {
+    ratio = std::min(ratio, problem.sums_per_code[row] / problem.input_scale / least[row]);
+  }
+  std::vector<float> scales;
+  for (const double step : problem.sums_per_code) {
+    scales.push_back(static_cast<float>(std::ldexp(step / problem.input_scale, -std::ilogb(ratio))));
+  }
+  return scales;
+}
+
 WeightScales within_bounds(const WeightProblem& problem, std::vector<float> scales, int64_t steps_per_lane,
                            const Scheme& scheme) {
   SumBounds bounds(problem.layer, steps_per_lane);
@@ -96,6 +112,7 @@ double sum_of_squares(std::span<const float> numbers) {
 }  // namespace
 
 WeightScales choose_scales(const WeightProblem& problem, const Scheme& scheme) {
+  if (!problem.sums_per_code.empty()) return {shifted_scales(problem, scheme), std::nullopt};
   const std::vector<float> plain = plain_scales(problem.rows, problem.bias, problem.input_scale, scheme);
   if (!scheme.bounds_sums || !SumBounds::apply_to(problem.layer)) return {plain, std::nullopt};
 

@@ -15,6 +15,9 @@ struct WeightProblem {
   float input_scale;
   const InputMoments* moments;  // may be null, as may the bias
   const Tensor* bias;
+
+  /// Where a shift makes codes of the sums: what each row must sum to for one step of those. Otherwise empty.
+  std::span<const double> sums_per_code = {};
 };
 
 struct WeightScales {

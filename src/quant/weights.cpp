@@ -12,6 +12,7 @@
 #include "quant/moment_gatherer.hpp"
 #include "quant/qdq.hpp"
 #include "quant/weight_scales.hpp"
+#include "quant/weighted_sum.hpp"
 #include "rewrite/rules/operands.hpp"
 #include "tensor/movement.hpp"
 #include "tensor/rounding.hpp"
@@ -110,7 +111,29 @@ Value* add_dequantized(Patch& patch, const std::string& name, const Tensor& code
                                 patch.constant(Tensor::zeros(codes.dtype(), scale.extents()), name + "_zero_point")});
 }
 
-void quantize_layer(Graph& graph, Node& node, float input_scale, const InputMoments* moments, Scheme scheme) {
+/// By the id of each layer whose sums become codes within the accumulators: see WeightProblem.
+std::map<size_t, std::vector<double>> find_sums_per_code(const Graph& graph) {
+  const auto is_coded = [](const Value& value) { return inherited_grid(&value).has_value(); };
+  std::map<size_t, std::vector<double>> found;
+  for (const Node* node : graph.sorted_nodes()) {
+    const std::optional<Grid> grid = node->op().is<ops::Quantize>() ? grid_of(node) : std::nullopt;
+    const std::optional<WeightedSum> sum = grid ? sum_behind(*node->input(0), is_coded) : std::nullopt;
+    if (!sum) continue;
+    for (const SumTerm& term : sum->terms) {
+      if (term.layer == nullptr) continue;
+      std::vector<double>& steps = found[term.layer->id()] = {};
+      for (const double factor : term.factors) {
+        // A channel that is multiplied by zero may take any scale.
+        constexpr double kLeastFactor = 1e-15;
+        steps.push_back(grid->scale / std::max(std::fabs(factor), kLeastFactor));
+      }
+    }
+  }
+  return found;
+}
+
+void quantize_layer(Graph& graph, Node& node, float input_scale, const InputMoments* moments,
+                    std::span<const double> sums_per_code, Scheme scheme) {
   const Tensor& weights = *node.constant_input(1);
   const size_t axis = *output_channel_axis(node);
   Permutation channels_first(weights.rank());
@@ -123,9 +146,10 @@ void quantize_layer(Graph& graph, Node& node, float input_scale, const InputMome
   if (corrects_bias && bias == nullptr) bias = &zeros;
   // ONNX Runtime takes one scale only for a batch of matrices.
   if (!node.op().is<ops::Conv>() && weights.rank() > 2) scheme.per_channel_weights = false;
+  if (!sums_per_code.empty()) scheme.per_channel_weights = true;
 
   Patch patch(graph, &node);
-  WeightProblem problem{node, rows, input_scale, moments, bias};
+  WeightProblem problem{node, rows, input_scale, moments, bias, sums_per_code};
   WeightScales chosen = choose_scales(problem, scheme);
   // A bias whose own scale would overflow or vanish stays in float.
   const auto suits_bias = [&](float scale) { return std::isnormal(scale * input_scale); };
@@ -197,11 +221,13 @@ std::vector<std::string> quantize_weights(Graph& graph, const Scheme& scheme, La
                                           const LayerMoments& moments) {
   std::vector<std::string> names;
   for_each_graph(graph, [&](Graph& part) {
+    std::map<size_t, std::vector<double>> sums_per_code;
+    if (scheme.only_shifts) sums_per_code = find_sums_per_code(part);
     for (Node* node : part.sorted_nodes()) {
       const std::optional<Grid> grid = output_channel_axis(*node) ? inherited_grid(node->input(0)) : std::nullopt;
       if (!grid || !has_float_weights(*node) || !accepts(*node)) continue;
       names.push_back(layer_name(*node));
-      quantize_layer(part, *node, grid->scale, moments_of(*node, moments), scheme);
+      quantize_layer(part, *node, grid->scale, moments_of(*node, moments), sums_per_code[node->id()], scheme);
     }
   });
   return names;

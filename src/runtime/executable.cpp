@@ -1,14 +1,16 @@
 #include "runtime/executable.hpp"
 
 #include "kernels/kernel_set.hpp"
+#include "runtime/vta_executor.hpp"
 #include "runtime/weight_cache.hpp"
 
 namespace edgewise {
 
-Executable::Executable(Engine engine, std::string_view instruction_set)
+Executable::Executable(Engine engine, std::string_view instruction_set, const DeviceOptions& device)
     : engine_(std::move(engine)),
       kernels_(kernels::kernels_for(instruction_set)),
-      weights_(std::make_unique<runtime::WeightCache>(engine_.file)) {}
+      weights_(std::make_unique<runtime::WeightCache>(engine_.file)),
+      vta_(std::make_unique<runtime::VtaExecutor>(engine_.program, device)) {}
 
 Executable::~Executable() = default;
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "engine/engine.hpp"
+#include "runtime/device_options.hpp"
 
 namespace edgewise {
 
@@ -11,15 +12,16 @@ namespace kernels {
 struct KernelSet;
 }
 namespace runtime {
+class VtaExecutor;
 class WeightCache;
-}
+}  // namespace runtime
 
 /// An engine made ready for this processor. It is immutable: any number of contexts, on any threads, share it and its
 /// packed weights.
 class Executable {
  public:
   /// An empty `instruction_set` picks the fastest; "portable" always exists. The program has been validated.
-  explicit Executable(Engine engine, std::string_view instruction_set = "");
+  explicit Executable(Engine engine, std::string_view instruction_set = "", const DeviceOptions& device = {});
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
   ~Executable();
@@ -29,11 +31,13 @@ class Executable {
 
   const kernels::KernelSet& kernel_set() const { return kernels_; }
   runtime::WeightCache& weight_cache() const { return *weights_; }
+  runtime::VtaExecutor& vta() const { return *vta_; }
 
  private:
   Engine engine_;
   const kernels::KernelSet& kernels_;
   std::unique_ptr<runtime::WeightCache> weights_;
+  std::unique_ptr<runtime::VtaExecutor> vta_;
 };
 
 }  // namespace edgewise

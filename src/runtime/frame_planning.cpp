@@ -188,7 +188,8 @@ void Frame::plan(const Step& step, StepState& state, std::vector<const Fact*> in
                               std::move(outputs),
                               executable.kernel_set(),
                               workspace_.pool.threads(),
-                              stores_weights(program_, step) ? &executable.weight_cache() : nullptr};
+                              stores_weights(program_, step) ? &executable.weight_cache() : nullptr,
+                              executable.vta()};
   state.report.macs = count_macs(step.op, request.inputs, *request.outputs[0]).value();
   state.report.is_integer = request.has(0) && ops::is_8_bit(request.dtype(0));
   state.report.reads_floats = request.has(0) && is_float(request.dtype(0));

@@ -16,6 +16,7 @@ import onnx
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("EDGEWISE_BIN", ROOT / "build" / "bin" / "edgewise")).absolute()
+VTA_SIMULATOR = PROGRAM.parents[1] / "lib" / "libedgewise_vta_simulator.so"
 DEMO = ROOT / "examples" / "fashion_mnist"
 
 WRONG_USAGE = 2

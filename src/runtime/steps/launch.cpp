@@ -44,9 +44,9 @@ std::optional<Launch> plan_launch(const LaunchRequest& request) {
   // Something out of nothing, such as a sum of no terms, is no case for a kernel.
   if (!request.has(0) || (is_empty(request.inputs[0]) && request.as<ops::Concat>() == nullptr)) return std::nullopt;
 
-  for (const auto plan :
-       {plan_conv_layer, plan_matmul_layer, plan_attention, plan_planar_conv, plan_transposed_conv, plan_recurrence,
-        plan_dynamic_quantize, plan_elementwise, plan_copy, plan_pool, plan_reduction, plan_resampling}) {
+  for (const auto plan : {plan_conv_layer, plan_matmul_layer, plan_attention, plan_planar_conv, plan_transposed_conv,
+                          plan_recurrence, plan_dynamic_quantize, plan_elementwise, plan_copy, plan_pool,
+                          plan_reduction, plan_resampling, plan_vta_region}) {
     if (std::optional<Launch> launch = plan(request)) return launch;
   }
   return std::nullopt;

@@ -12,6 +12,8 @@
 
 namespace edgewise::runtime {
 
+class VtaExecutor;
+
 /// What a planned step runs on. No output overlaps an input.
 struct StepData {
   std::span<const std::byte* const> inputs;
@@ -48,6 +50,7 @@ struct LaunchRequest {
   const kernels::KernelSet& kernels;
   int threads;
   WeightCache* weight_cache;  // null unless the program itself stores the step's weights
+  VtaExecutor& vta;
 
   template <class T>
   const T* as() const {
@@ -87,5 +90,8 @@ std::optional<Launch> plan_copy(const LaunchRequest& request);
 std::optional<Launch> plan_pool(const LaunchRequest& request);
 std::optional<Launch> plan_reduction(const LaunchRequest& request);
 std::optional<Launch> plan_resampling(const LaunchRequest& request);
+
+/// Beside its executor.
+std::optional<Launch> plan_vta_region(const LaunchRequest& request);
 
 }  // namespace edgewise::runtime

@@ -1,4 +1,4 @@
-#include "targets/cpu/attention_fusion.hpp"
+#include "targets/common/attention_fusion.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "targets/cpu/layout.hpp"
+#include "targets/common/layout.hpp"
 
 #include <algorithm>
 #include <numeric>

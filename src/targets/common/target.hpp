@@ -26,6 +26,7 @@ class Target {
   virtual ~Target() = default;
 
   virtual std::string_view name() const = 0;
+  virtual std::string description() const = 0;
   virtual Scheme scheme() const = 0;
 
   /// What a weighted node must meet to run in int8 on this target.
@@ -36,6 +37,17 @@ class Target {
 
   /// Lowers a simplified, legalised graph, in float or in Q/DQ form.
   virtual Program compile(Graph region) const = 0;
+
+  /// The same, with sentences for the user on what its accelerator leaves to the processor, and why.
+  virtual Program compile_with_notes(Graph region, std::vector<std::string>& /*notes*/) const {
+    return compile(std::move(region));
+  }
+
+  /// Its device takes known shapes, and only the codes of its scheme. What that cannot run goes to the processor.
+  virtual bool has_accelerator() const { return false; }
+
+  /// What a weighted node must also meet to run on the accelerator.
+  virtual std::span<const Constraint> accelerator_constraints() const { return {}; }
 
   /// For a device whose arithmetic no Scheme describes. It takes the place of calibration by plan, on static shapes.
   using OwnQuantizer = void (*)(Graph& graph, TappedRunner& runner);

@@ -1,69 +1,17 @@
 #include "targets/cpu/cpu_target.hpp"
 
-#include <array>
-
-#include "ops/layers/layer.hpp"
-#include "ops/nn/conv_transpose.hpp"
-#include "ops/recurrent/recurrent.hpp"
-#include "quant/lowering.hpp"
-#include "quant/qdq.hpp"
-#include "rewrite/simplify.hpp"
-#include "rewrite/transposes.hpp"
-#include "targets/common/channel_selection.hpp"
-#include "targets/common/respelling.hpp"
+#include "targets/common/host.hpp"
 #include "targets/common/schedule.hpp"
-#include "targets/cpu/attention_fusion.hpp"
-#include "targets/cpu/layout.hpp"
 
 namespace edgewise {
-namespace {
 
-bool is_float32(const Node& node) { return node.output()->dtype() == DType::kFloat32; }
+std::span<const Constraint> CpuTarget::constraints() const { return host_constraints(); }
 
-bool is_not_recurrence(const Node& node) { return !node.op().is<ops::Recurrence>(); }
-
-bool is_not_transposed(const Node& node) { return !node.op().is<ops::ConvTranspose>(); }
-
-bool fits_accumulator(const Node& node) {
-  const Dim products = products_per_sum(node);
-  return !products.is_static() || products.value() <= ops::kMostIntegerProducts;
-}
-
-constexpr std::array<Constraint, 4> kConstraints = {{
-    {"float32", "only layers in float32 or narrower are quantized", is_float32},
-    {"recurrence", "an LSTM, GRU or RNN multiplies only its input in int8, and not its state", is_not_recurrence},
-    {"transposed-conv",
-     "an int8 ConvTranspose has constant weights and bias, known sizes if it has an output_shape, and strides within "
-     "its kernel, which are 1 if it is dilated or depthwise",
-     is_not_transposed},
-    {"accumulator", "an int8 sum has at most 33,025 products, so that int32 always holds it", fits_accumulator},
-}};
-static_assert(ops::kMostIntegerProducts == 33025);
-
-void rewrite_and_clean(Graph& graph, const Rules& rules) { rewrite(graph, joined({cleanup_rules(), rules})); }
-
-}  // namespace
-
-std::span<const Constraint> CpuTarget::constraints() const { return kConstraints; }
-
-Rules CpuTarget::legalizing_rules() const {
-  return joined({{composite_rule(), widening_rule(), implied_rank_rule(), transposed_conv_rule(), recurrence_rule()},
-                 coded_weight_rules()});
-}
+Rules CpuTarget::legalizing_rules() const { return host_legalizing_rules(); }
 
 void CpuTarget::lower(Graph& graph) {
-  rewrite_and_clean(graph, {channel_selection_rule()});
-  // Before and after, as moving codes both replaces QuantizeLinear nodes and makes new ones.
-  note_meanings_of_codes(graph);
-  rewrite_and_clean(graph, code_movement_rules());
-  note_meanings_of_codes(graph);
-  rewrite_and_clean(graph,
-                    joined({layer_rules(), {integer_product_rule(), global_pool_rule(), channel_selection_rule()}}));
-  rewrite_and_clean(graph, fusion_rules());
-  for_each_graph(graph, [](Graph& part) { move_channels_last(part); });
-  // Transposes that cancelled may have stood between a layer and what follows it.
-  rewrite_and_clean(graph, joined({transpose_rules(), {dynamic_transpose_rule()}, fusion_rules()}));
-  rewrite(graph, {attention_rule()});
+  move_data_as_codes(graph);
+  lower_for_host(graph);
 }
 
 Program CpuTarget::compile(Graph region) const {

@@ -8,6 +8,7 @@ namespace edgewise {
 class CpuTarget : public Target {
  public:
   std::string_view name() const override { return "cpu"; }
+  std::string description() const override { return "Any x86-64 or Arm processor, with Edgewise's runtime"; }
   Scheme scheme() const override { return {.bounds_sums = true}; }
   std::span<const Constraint> constraints() const override;
   Rules legalizing_rules() const override;

@@ -11,11 +11,11 @@
 #include "rewrite/simplify.hpp"
 #include "support/graphs.hpp"
 #include "support/tensors.hpp"
+#include "targets/common/attention_fusion.hpp"
 #include "targets/common/channel_selection.hpp"
+#include "targets/common/layout.hpp"
 #include "targets/common/respelling.hpp"
-#include "targets/cpu/attention_fusion.hpp"
 #include "targets/cpu/cpu_target.hpp"
-#include "targets/cpu/layout.hpp"
 
 namespace edgewise::testing {
 namespace {
