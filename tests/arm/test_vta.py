@@ -26,7 +26,11 @@ def test_through_a_driver_library(target, tmp_path):
     files, outputs = files_for(engine, inputs, tmp_path)
 
     driver = ROOT / build / "lib" / "libedgewise_vta_simulator.so"
-    environment = os.environ | {"EDGEWISE_VTA": settings, "EDGEWISE_VTA_DRIVER": str(driver), "EDGEWISE_VTA_TIMEOUT": "600"}
+    environment = os.environ | {
+        "EDGEWISE_VTA": settings,
+        "EDGEWISE_VTA_DRIVER": str(driver),
+        "EDGEWISE_VTA_TIMEOUT": "600",
+    }
     command = [*emulator, ROOT / build / "bin" / "run_engine", engine, "", "2", *files]
     result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr

@@ -78,10 +78,8 @@ std::vector<Clock> clocks_of(std::span<const Instruction> stream) {
 void AccessLog::record(int64_t begin, int64_t end, int64_t instruction) {
   if (begin >= end) return;
   const auto after = instructions_.upper_bound(end);
-  const int64_t beyond = std::prev(after)->second;
-  instructions_.erase(instructions_.lower_bound(begin), after);
-  instructions_[begin] = instruction;
-  instructions_[end] = beyond;
+  const auto last = instructions_.try_emplace(after, end, std::prev(after)->second);
+  instructions_.erase(std::next(instructions_.insert_or_assign(begin, instruction).first), last);
 }
 
 int64_t AccessLog::latest(int64_t begin, int64_t end) const {

@@ -103,8 +103,8 @@ double CostModel::cycles_of(const Instruction& instruction) const {
   const Transfer& transfer = instruction.transfer;
   const auto elements = static_cast<double>(transfer.y_size * transfer.x_size);
   const double padding = static_cast<double>(transfer.sram_count()) - elements;
-  return instruction_cycles + padding +
-         transfer_cycles(transfer.memory, static_cast<double>(transfer.y_size), elements);
+  if (transfer.is_idle()) return instruction_cycles;
+  return padding + transfer_cycles(transfer.memory, static_cast<double>(transfer.y_size), elements);
 }
 
 Timeline model_run(const CostModel& costs, std::span<const Instruction> stream) {

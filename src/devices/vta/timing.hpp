@@ -15,8 +15,8 @@ struct CostModel {
   double megahertz = 100;
   double bytes_per_cycle = 3.7;
   double row_cycles = 35;
-  double run_cycles = 15'000;  // to start the device and to learn that it has ended
-  double instruction_cycles = 20;
+  double run_cycles = 15'000;      // to start the device and to learn that it has ended
+  double instruction_cycles = 20;  // for any but a transfer, whose rows have their own
   double gemm_step_cycles = 1;
   double immediate_step_cycles = 2;
   double tensor_step_cycles = 2;

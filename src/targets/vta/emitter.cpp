@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
-#include "base/error.hpp"
 #include "targets/vta/chunk.hpp"
 
 namespace edgewise::vta {
@@ -46,12 +45,12 @@ class LayerEmitter {
         stream_(emitter.stream_),
         layer_(layer),
         tiling_(tiling),
-        inputs_(tiling.inputs, emitter.last_inputs_),
-        weights_(tiling.weights, emitter.last_weights_),
-        sums_(tiling.sums, emitter.last_sums_),
+        inputs_(tiling.inputs, emitter.busy_inputs_),
+        weights_(tiling.weights, emitter.busy_weights_),
+        sums_(tiling.sums, emitter.busy_sums_),
         is_partly_blind_(has_blind_outputs(layer.terms.front().y) || has_blind_outputs(layer.terms.front().x)) {}
 
-  void run() {
+  void run(Emitter::Tiles which) {
     const ImageShape& shape = layer_.output.shape;
     std::vector<Tile> tiles;
     for (int64_t group = 0; group < ceil_divide(shape.batch, config_.batch()); ++group) {
@@ -64,8 +63,13 @@ class LayerEmitter {
       }
     }
     if (tiling_.keeps_weights) std::ranges::stable_sort(tiles, {}, [](const Tile& tile) { return tile.blocks.begin; });
+    const int64_t few = std::min<int64_t>(std::ssize(tiles), 2);
+    if (which == Emitter::Tiles::kFirstFew) tiles.resize(few);
+    if (which == Emitter::Tiles::kLastFew) tiles.erase(tiles.begin(), tiles.end() - few);
+    prefetch(tiles);
     for (const Tile& tile : tiles) {
       if (stream_.run_size() > kLongRun) {
+        store_planes(leaving_.planes);
         emitter_.end_run();
         inputs_.forget();
         weights_.forget();
@@ -73,49 +77,79 @@ class LayerEmitter {
       tile_ = tile;
       add_tile();
     }
+    store_planes(leaving_.planes);
   }
 
  private:
-  void add_tile() {
-    first_sum_ = sums_.find({tile_.group, tile_.blocks.begin, tile_.rows.begin, tile_.columns.begin}).first;
-    stream_.reset(first_sum_, tile_.size());
-    if (layer_.takes_maximum) apply(AluOp::kAdd, kLeastCode);
+  /// A chunk of the tile, by its term and its place there.
+  struct Part {
+    size_t term;
+    Interval blocks;
+    Interval kernel_rows;
+    bool has_bias;
+  };
+
+  std::vector<Part> parts_of_tile() const {
+    std::vector<Part> parts;
+    for (size_t index = 0; index < layer_.terms.size(); ++index) {
+      const Term& term = layer_.terms[index];
+      for (const Interval blocks : cut(input_blocks(config_, term, tile_.blocks), tiling_.chunks[index].blocks)) {
+        for (const Interval kernel_rows : cut({0, term.y.kernel}, tiling_.chunks[index].kernel_rows)) {
+          parts.push_back({index, blocks, kernel_rows, false});
+        }
+      }
+    }
     const auto is_small = [most = kLargestCode * kLargestCode * (config_.block() - 1)](int64_t bias) {
       return std::abs(bias) <= most;
     };
-    const bool multiplies_bias = tiling_.multiplies_bias && std::ranges::all_of(of_tile(layer_.bias), is_small);
-    if (!multiplies_bias && !layer_.bias.empty()) combine_by_channel(AluOp::kAdd, layer_.bias);
+    parts.front().has_bias = tiling_.multiplies_bias && std::ranges::all_of(of_tile(layer_.bias), is_small);
+    return parts;
+  }
 
-    for (size_t index = 0; index < layer_.terms.size(); ++index) {
-      const Term& term = layer_.terms[index];
-      bool has_bias = multiplies_bias && index == 0;
-      for (const Interval blocks : cut(input_blocks(config_, term, tile_.blocks), tiling_.chunks[index].blocks)) {
-        for (const Interval kernel_rows : cut({0, term.y.kernel}, tiling_.chunks[index].kernel_rows)) {
-          add_chunk(index, blocks, kernel_rows, std::exchange(has_bias, false));
-        }
+  Chunk chunk_of(const Part& part) const {
+    return {config_, layer_.terms[part.term], tile_, part.blocks, part.kernel_rows};
+  }
+
+  /// Loads go in order, so weights that came after the first inputs would wait with them for the layer before.
+  void prefetch(std::span<const Tile> tiles) {
+    for (const Tile& tile : tiles) {
+      tile_ = tile;
+      for (const Part& part : parts_of_tile()) {
+        if (std::ssize(stored_weights_) >= tiling_.early_weights) return;
+        load_weights(part, chunk_of(part));
       }
-      shift(term.shift);
+    }
+  }
+
+  void add_tile() {
+    const std::vector<Part> parts = parts_of_tile();
+    first_sum_ = sums_.find({tile_.group, tile_.blocks.begin, tile_.rows.begin, tile_.columns.begin}).first;
+    stream_.reset(first_sum_, tile_.size());
+    if (layer_.takes_maximum) apply(AluOp::kAdd, kLeastCode);
+    if (!parts.front().has_bias && !layer_.bias.empty()) combine_by_channel(AluOp::kAdd, layer_.bias);
+    for (auto part = parts.begin(); part != parts.end(); ++part) {
+      add_chunk(*part);
+      store_planes(1);
+      if (part + 1 == parts.end() || part[1].term != part->term) shift(layer_.terms[part->term].shift);
     }
     if (!layer_.highs.empty()) combine_by_channel(AluOp::kMin, layer_.highs);
     if (!layer_.lows.empty()) combine_by_channel(AluOp::kMax, layer_.lows);
     store();
   }
 
-  void add_chunk(size_t index, Interval blocks, Interval kernel_rows, bool has_bias) {
-    const Term& term = layer_.terms[index];
-    const Chunk chunk(config_, term, tile_, blocks, kernel_rows);
-    if (chunk.is_blind() && !has_bias) return;
-    // The weights come first, since the inputs may have to wait for the layer before.
-    const auto number = static_cast<int64_t>(index);
-    const int64_t first_weight =
-        load_weights({number, blocks.begin, kernel_rows.begin, tile_.blocks.begin}, chunk, has_bias);
-    if (has_bias) {
+  void add_chunk(const Part& part) {
+    const Chunk chunk = chunk_of(part);
+    if (chunk.is_blind() && !part.has_bias) return;
+    const int64_t first_weight = load_weights(part, chunk);
+    if (part.has_bias) {
       const Indices first = {first_sum_, emitter_.bias_input(), first_weight + chunk.weight_size()};
       stream_.multiply({{first}, {tile_.blocks.size(), {tile_.pixels(), 0, 1}}, {tile_.pixels(), {1}}});
     }
     if (chunk.is_blind()) return;
 
-    const DeviceTensor& input = term.input;
+    const auto number = static_cast<int64_t>(part.term);
+    const Interval& blocks = part.blocks;
+    const DeviceTensor& input = layer_.terms[part.term].input;
     const int64_t first = input.first + tile_.group * input.group_stride + blocks.begin * input.plane() +
                           chunk.down.first * input.shape.width + chunk.across.first;
     const Box box = {first,         chunk.across.count, chunk.down.count, chunk.down.step * input.shape.width,
@@ -138,16 +172,18 @@ class LayerEmitter {
     }
   }
 
-  int64_t load_weights(const Slots::Content& content, const Chunk& chunk, bool has_bias) {
+  int64_t load_weights(const Part& part, const Chunk& chunk) {
+    const Slots::Content content = {static_cast<int64_t>(part.term), part.blocks.begin, part.kernel_rows.begin,
+                                    tile_.blocks.begin};
     const Slots::Slot slot = weights_.find(content);
     if (slot.is_filled) return slot.first;
     const int64_t block = config_.block();
-    const int64_t count = chunk.weight_size() + (has_bias ? tile_.blocks.size() : 0);
+    const int64_t count = chunk.weight_size() + (part.has_bias ? tile_.blocks.size() : 0);
     const auto fill = [&](std::byte* room) {
       auto* weights = reinterpret_cast<int8_t*>(room);
       chunk.pack_weights(weights);
       weights += chunk.weight_size() * block * block;
-      for (const int32_t bias : has_bias ? of_tile(layer_.bias) : std::span<const int32_t>()) {
+      for (const int32_t bias : part.has_bias ? of_tile(layer_.bias) : std::span<const int32_t>()) {
         spell_bias(bias, {weights, static_cast<size_t>(block)});
         weights += block;
       }
@@ -199,14 +235,31 @@ class LayerEmitter {
     const DeviceTensor& output = layer_.output;
     const int64_t first = output.first + tile_.group * output.group_stride + tile_.blocks.begin * output.plane() +
                           tile_.rows.begin * output.shape.width + tile_.columns.begin;
-    Box box = {first, tile_.columns.size(), tile_.rows.size(), output.shape.width, tile_.blocks.size(), output.plane()};
+    const Box box = {first,         tile_.columns.size(), tile_.rows.size(), output.shape.width, tile_.blocks.size(),
+                     output.plane()};
     stream_.transfer(Memory::kOut, first_sum_, box);
-    for (int64_t plane = 1; plane < layer_.planes; ++plane) {
-      shift(8);
-      box.first += elements_of(config_, output.shape);
-      stream_.transfer(Memory::kOut, first_sum_, box);
+    const Leaving own = {first_sum_, box, std::max<int64_t>(layer_.planes - 1, 0)};
+    store_planes(leaving_.planes);
+    leaving_ = own;
+    if (tiling_.sums.count == 1) store_planes(leaving_.planes);
+  }
+
+  /// The shift for a plane must wait until the one before has left, so other work is best put between them.
+  void store_planes(int64_t most) {
+    for (; most > 0 && leaving_.planes > 0; --most, --leaving_.planes) {
+      Box& box = leaving_.box;
+      stream_.apply(AluOp::kShift, 8, leaving_.first_sum, box.blocks * box.rows * box.columns);
+      box.first += elements_of(config_, layer_.output.shape);
+      stream_.transfer(Memory::kOut, leaving_.first_sum, box);
     }
   }
+
+  /// A tile of sums, of which some planes are yet to be stored.
+  struct Leaving {
+    int64_t first_sum = 0;
+    Box box = {};
+    int64_t planes = 0;
+  };
 
   Emitter& emitter_;
   const Config& config_;
@@ -222,10 +275,11 @@ class LayerEmitter {
 
   Tile tile_;
   int64_t first_sum_ = 0;
+  Leaving leaving_;
 };
 
-void Emitter::add(const Layer& layer, const Tiling& tiling) {
-  LayerEmitter(*this, layer, tiling).run();
+void Emitter::add(const Layer& layer, const Tiling& tiling, Tiles tiles) {
+  LayerEmitter(*this, layer, tiling).run(tiles);
   if (!config_.chains_layers) end_run();
 }
 
@@ -244,29 +298,6 @@ int64_t Emitter::bias_input() {
   };
   stream_.transfer(Memory::kInp, entry, {constants_.add(Memory::kInp, 1, fill)});
   return entry;
-}
-
-Tiling choose_tiling(const CostModel& costs, const Layer& layer) {
-  constexpr size_t kMostTrials = 48;
-  constexpr int64_t kMostTrialInstructions = 100'000;
-  std::optional<Tiling> best;
-  double least = std::numeric_limits<double>::infinity();
-  int64_t instructions = 0;
-  for (const Tiling& tiling : propose_tilings(costs, layer, kMostTrials)) {
-    Emitter trial(costs.config, Constants::Content::kSkipped);
-    trial.add(layer, tiling);
-    const std::vector<Instruction> stream = trial.finish();
-    double cycles = 0;
-    for (const std::span<const Instruction> run : runs_of(stream)) {
-      cycles += model_run(costs, run).end;
-    }
-    if (cycles < least) best = tiling;
-    least = std::min(least, cycles);
-    instructions += std::ssize(stream);
-    if (instructions > kMostTrialInstructions) break;
-  }
-  if (!best) fail_internal("a layer that fits the device has no tiling");
-  return *best;
 }
 
 }  // namespace edgewise::vta

@@ -11,8 +11,11 @@ class Emitter {
   Emitter(const Config& config, Constants::Content content)
       : config_(config), constants_(config, content), stream_(config, constants_) {}
 
+  /// A trial of one layer needs only the nearest tiles of its neighbours.
+  enum class Tiles { kAll, kFirstFew, kLastFew };
+
   /// The layer is `flattened`, and its tensors have their places.
-  void add(const Layer& layer, const Tiling& tiling);
+  void add(const Layer& layer, const Tiling& tiling, Tiles tiles = Tiles::kAll);
 
   int64_t size() const { return stream_.size(); }
   const Constants& constants() const { return constants_; }
@@ -30,12 +33,9 @@ class Emitter {
   Constants constants_;
   Stream stream_;
   bool has_bias_input_ = false;
-  Interval last_inputs_;
-  Interval last_weights_;
-  Interval last_sums_;
+  Interval busy_inputs_;
+  Interval busy_weights_;
+  Interval busy_sums_;
 };
-
-/// Writes out the most promising tilings, and takes the one with the fewest modelled cycles.
-Tiling choose_tiling(const CostModel& costs, const Layer& layer);
 
 }  // namespace edgewise::vta

@@ -11,6 +11,7 @@
 #include "targets/vta/emitter.hpp"
 #include "targets/vta/folding.hpp"
 #include "targets/vta/scratch_plan.hpp"
+#include "targets/vta/search.hpp"
 
 namespace edgewise::vta {
 namespace {
@@ -159,14 +160,17 @@ class RegionCompiler {
   }
 
   std::vector<Instruction> emit(Emitter& emitter) {
-    const CostModel costs(config_);
+    std::vector<Layer> layers;
     for (const PlacedLayer& placed : layers_) {
-      Layer layer = flattened(placed.layer);
+      Layer& layer = layers.emplace_back(flattened(placed.layer));
       locate(layer.output, placed.output);
       for (size_t term = 0; term < layer.terms.size(); ++term) {
         locate(layer.terms[term].input, placed.inputs[term]);
       }
-      emitter.add(layer, choose_tiling(costs, layer));
+    }
+    const std::vector<Tiling> tilings = choose_tilings(CostModel(config_), layers);
+    for (size_t i = 0; i < layers.size(); ++i) {
+      emitter.add(layers[i], tilings[i]);
       region_.layer_ends.push_back(emitter.size());
     }
     std::vector<Instruction> stream = emitter.finish();

@@ -1,12 +1,16 @@
 #include "targets/vta/tiling.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/arithmetic.hpp"
 #include "targets/vta/reach.hpp"
 
 namespace edgewise::vta {
 namespace {
+
+/// Of a layer's first loads and its last store. The rest overlaps the layers beside it.
+constexpr double kExposedShare = 0.25;
 
 /// The sizes that cut `extent` most evenly into one part, two, and so on, thinned out where they lie close.
 std::vector<int64_t> even_sizes(int64_t extent, int64_t most) {
@@ -100,12 +104,17 @@ class Planner {
         for (const bool keeps_weights : {true, false}) {
           tiling.keeps_weights = keeps_weights;
           tilings.push_back(completed(tiling, plans));
-          if (tiling.blocks == output_blocks_) break;
+          if (tiling.blocks == output_blocks_ || is_one_place(tiling)) break;
         }
         const auto blocks_of = [](const TermPlan& plan) { return plan.chunk.blocks; };
         most_blocks = blocks_of(std::ranges::max(plans, {}, blocks_of)) / 2;
       }
     }
+  }
+
+  bool is_one_place(const Tiling& tiling) const {
+    const ImageShape& shape = layer_.output.shape;
+    return tiling.rows == shape.height && tiling.columns == shape.width && shape.batch <= config_.batch();
   }
 
   /// Beside its results, a tile holds a vector for each block, or the widened inputs of a maximum.
@@ -150,9 +159,9 @@ class Planner {
     const double planes = real(spans.of_tile) * row_chunks;
     const double rows = planes * real(is_one_row ? 1 : most_rows(term.y, tiling.rows, plan.chunk.kernel_rows));
     const double inputs = planes * real(plan.input_size) / real(plan.chunk.blocks);
-    plan.input_cycles = overhead + costs_.transfer_cycles(Memory::kInp, rows, inputs);
-    plan.weight_cycles = overhead + costs_.transfer_cycles(Memory::kWgt, real(plan.chunks),
-                                                           pairs * (term.shares_taps ? row_chunks : taps));
+    plan.input_cycles = costs_.transfer_cycles(Memory::kInp, rows, inputs);
+    plan.weight_cycles =
+        costs_.transfer_cycles(Memory::kWgt, real(plan.chunks), pairs * (term.shares_taps ? row_chunks : taps));
 
     const double steps = pairs * taps * real(tiling.rows * tiling.columns);
     plan.compute_cycles = layer_.takes_maximum
@@ -200,12 +209,14 @@ class Planner {
     const bool inputs_stay = inputs_recur && tiling.inputs.count >= recurring_inputs;
     const double loads = all.input_cycles * (inputs_stay ? real(places) : tiles) +
                          all.weight_cycles * (tiling.weights.count >= recurring_weights ? real(depths) : tiles);
-    const int64_t slots = std::max(tiling.inputs.count, tiling.weights.count);
-    const double variants = real(slots * tiling.sums.count * std::min<int64_t>(down, 3) * std::min<int64_t>(across, 3));
+    // Micro-ops hold addresses, so each meeting of slots, at each kind of border, has its own.
+    const int64_t borders = std::min<int64_t>(down, 3) * std::min<int64_t>(across, 3);
+    const double variants = real(std::lcm(tiling.inputs.count, tiling.weights.count) * tiling.sums.count * borders);
     const double uop_loads = costs_.transfer_cycles(Memory::kUop, 1, all.uops / real(all.chunks)) *
                              std::min(variants, tiles * real(all.chunks));
     const double first_loads = (all.input_cycles + all.weight_cycles) / real(all.chunks);
-    tiling.estimated_cycles = overlapped(tiling, tiles, loads, all.compute_cycles) + uop_loads + first_loads;
+    tiling.estimated_cycles =
+        overlapped(tiling, tiles, loads, all.compute_cycles) + uop_loads + kExposedShare * first_loads;
     return tiling;
   }
 
@@ -222,12 +233,13 @@ class Planner {
     const double rows = real(tiling.blocks * (tiling.columns == shape.width ? 1 : tiling.rows));
     const double store = costs_.transfer_cycles(Memory::kOut, rows, results);
     const double stores = real(std::max<int64_t>(layer_.planes, 1)) * store;
-    const double waits = tiling.sums.count > 1 ? stores - store : stores;
+    // The planes of one tile leave between the chunks of the next.
+    const double waits = tiling.sums.count > 1 ? std::max(stores - store - products, 0.0) : stores;
     // Tiles at the ends are smaller than the rest.
     const double filled = real(elements_of(config_, shape)) / results;
     const double computes = filled * (products + tail + waits) + (tiles - filled) * passes * costs_.instruction_cycles;
     const double both = parts_ > 1 ? std::max(computes, loads * filled / tiles) : computes + loads;
-    return std::max(both, filled * stores) + store;
+    return std::max(both, filled * stores) + kExposedShare * store;
   }
 
   const CostModel& costs_;

@@ -28,6 +28,9 @@ struct Tiling {
   Division weights = {};
   Division sums = {};
 
+  /// How many chunks of weights are loaded ahead of the first inputs.
+  int64_t early_weights = 0;
+
   double estimated_cycles = 0;
 };
 

@@ -190,7 +190,14 @@ def test_equal_inputs_give_equal_files(network, samples, tmp_path):
 
 def test_every_rule_has_a_source_and_none_that_is_unconfirmed_is_an_obstacle():
     targets = edgewise_json("targets")["targets"]
-    assert [target["name"] for target in targets] == ["cpu", "vta-pynq", "vta-ultra96", "vta-zcu104", "vta-de10nano", *VENDORS]
+    assert [target["name"] for target in targets] == [
+        "cpu",
+        "vta-pynq",
+        "vta-ultra96",
+        "vta-zcu104",
+        "vta-de10nano",
+        *VENDORS,
+    ]
     rules = [rule for target in targets for rule in target["rules"]]
     assert all(rule["source"] for rule in rules)
     assert {rule["severity"] for rule in rules if rule["evidence"] == "unconfirmed"} == {"warning"}

@@ -50,7 +50,9 @@ def test_runs_on_the_device_in_one_piece(name, tmp_path):
 )  # fmt: skip
 def test_other_ranks_stay_on_the_device(signature, body, shapes, tmp_path):
     rng = np.random.default_rng(0)
-    trial = Trial(build_model(signature, body, {"u": weights(rng, *shapes[0]), "v": weights(rng, *shapes[1])}), tmp_path)
+    trial = Trial(
+        build_model(signature, body, {"u": weights(rng, *shapes[0]), "v": weights(rng, *shapes[1])}), tmp_path
+    )
     trial.compile()
     assert device_share(trial.engine) == 1
     assert estimate_of(trial.engine)["device_runs"] == 1
@@ -70,7 +72,7 @@ def test_a_layer_that_the_device_cannot_take_stays_in_int8(tmp_path):
     assert "because VTA convolves along one axis or two: 'y_node'" in trial.compile()
     assert (device_share(trial.engine), int8_share(trial.engine)) == (0, 1)
     assert_close_to_float(trial)
-    assert [warning["id"] for warning in edgewise_json("check", trial.model, *PYNQ)["warnings"]] == ["two-axes"]
+    assert [warning["rule"] for warning in edgewise_json("check", trial.model, *PYNQ)["warnings"]] == ["two-axes"]
 
 
 def test_factors_keep_the_accuracy_of_uneven_channels(tmp_path):
@@ -122,8 +124,8 @@ CONFIGURATIONS = [
 
 def test_every_board_and_configuration_gives_the_same_bits(tmp_path):
     trial = Trial(small_network(), tmp_path)
-    quantized = quantize(trial.model, tmp_path / "int8.onnx", trial.samples, *PYNQ, "--shape", "x=5x3x16x16")
-    inputs = {"x": normal(np.random.default_rng(0), 5, 3, 16, 16)}
+    quantized = quantize(trial.model, tmp_path / "int8.onnx", trial.samples, *PYNQ, "--shape", "x=2x3x16x16")
+    inputs = {"x": normal(np.random.default_rng(0), 2, 3, 16, 16)}
     expected = run(compile_engine(quantized, trial.engine, *PYNQ), inputs)
     targets = ["vta-ultra96", "vta-zcu104", "vta-de10nano", "vta-de10nano@0.0.2", "vta-pynq@0.0.1"]
     for index, settings in enumerate(CONFIGURATIONS):

@@ -137,7 +137,7 @@ TEST(VtaTiming, FollowsTheSpecification) {
   const double each = pynq.instruction_cycles;
   EXPECT_DOUBLE_EQ(pynq.cycles_of(stream[kProduct]), each + 144);
   EXPECT_DOUBLE_EQ(pynq.cycles_of(stream[kShiftDown]), each + 2 * 16);
-  EXPECT_DOUBLE_EQ(pynq.cycles_of(stream[kLoadInputs]), each + 4 * (35 + 4 * 16 / 3.7) + 20);
+  EXPECT_DOUBLE_EQ(pynq.cycles_of(stream[kLoadInputs]), 4 * (35 + 4 * 16 / 3.7) + 20);
   EXPECT_DOUBLE_EQ(CostModel({Board::kDe10Nano, Revision::k001}).cycles_of(stream[kProduct]), 8 + 4 * 144);
 
   const Timeline timeline = model_run(pynq, stream);
