@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarks.accuracy import classifiers, corpus, embeddings
+from benchmarks.accuracy import classifiers, corpus, embeddings, vta
 
 TABLES = {
     "sqnr": corpus.print_sqnr,
@@ -13,6 +13,7 @@ TABLES = {
     "top1": classifiers.print_top1,
     "cost": classifiers.print_cost,
     "methods": corpus.print_methods,
+    "vta": vta.print_vta_top1,
 }
 
 

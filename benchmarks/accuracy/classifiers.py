@@ -39,11 +39,16 @@ def describe(outputs: Outputs | None, in_float: Array, labels: Array) -> str:
     return f"{changes.mean():+.2f} ± {margin:.2f}, {np.mean(classes == in_float):.1%}"
 
 
-def print_top1(corpus: Path) -> None:
-    photos = sorted((corpus / "photos").glob("*.jpg"))
+def read_labels(corpus: Path, photos: list[Path]) -> Array:
+    """Of the photos that calibration does not see."""
     with (corpus / "photos" / "labels.csv").open(newline="") as table:
         label_of = {row["file"]: int(row["label"]) for row in csv.DictReader(table)}
-    labels = np.array([label_of[photo.name] for photo in photos[CALIBRATION_PHOTOS:]])
+    return np.array([label_of[photo.name] for photo in photos[CALIBRATION_PHOTOS:]])
+
+
+def print_top1(corpus: Path) -> None:
+    photos = sorted((corpus / "photos").glob("*.jpg"))
+    labels = read_labels(corpus, photos)
 
     print(
         f"Top-1 on {len(labels)} photos: its change in points with the paired 95% interval, and agreement with float\n"

@@ -67,7 +67,10 @@ class Pipeline {
       listener_.notice(note);
     }
     if (target_->has_accelerator() && engine.macs.device == 0) {
-      listener_.notice(fmt::format("None of the model's products run on the accelerator of {}.", engine.target));
+      const std::string_view advice =
+          plan ? "" : " It computes only in int8, for which a float model needs --calib DATA.";
+      listener_.notice(
+          fmt::format("None of the model's products run on the accelerator of {}.{}", engine.target, advice));
     }
     report_slow_steps(engine, listener_);
     if (!target_->caveat().empty()) listener_.notice(target_->caveat());

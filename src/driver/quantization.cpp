@@ -68,9 +68,6 @@ Quantization::Quantization(Graph& graph, const Target& target, const CompileOpti
   const std::optional<Clipping> planned = options.plan ? options.plan->dequantizes : std::nullopt;
   const bool is_quantized = !find_quantized_nodes(graph).empty();
   converts_ = (options.scheme || planned) && is_quantized;
-  if (target.has_accelerator() && !is_quantized && !has_ranges) {
-    fail_usage("{} computes only in int8, and the model is in float; give --calib DATA", target.name());
-  }
   if (target.has_accelerator() && !converts_ && has_other_codes(graph, scheme_)) {
     converts_ = true;
     listener.notice(fmt::format("{} cannot compute with the model's own codes, so it is quantized anew, on {}.",

@@ -8,6 +8,7 @@
 #include "ops/nn/conv.hpp"
 #include "ops/nn/matmul.hpp"
 #include "ops/nn/pool.hpp"
+#include "ops/quantization/linear.hpp"
 #include "quant/activations.hpp"
 #include "quant/constant_map.hpp"
 #include "quant/qdq.hpp"
@@ -68,7 +69,11 @@ class SumFinder {
       return true;
     }
     const Node* node = value.producer();
-    if (node == nullptr || value.sole_consumer() == nullptr || !gives_float32(*node) || ++nodes_ > kMostNodes) {
+    const auto quantizes = [](const Use& use) { return use.node != nullptr && use.node->op().is<ops::Quantize>(); };
+    // Before it has its QuantizeLinear, the root is read by all that will read its codes.
+    const bool is_unpaired = &value == &root_ && !value.is_output() && std::ranges::none_of(value.uses(), quantizes);
+    const bool is_private = is_unpaired || value.sole_consumer() != nullptr;
+    if (node == nullptr || !is_private || !gives_float32(*node) || ++nodes_ > kMostNodes) {
       return false;
     }
     if (output_channel_axis(*node)) return add_layer(std::move(term), *node);

@@ -5,6 +5,9 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "ops/layers/layer.hpp"
+#include "ops/quantization/linear.hpp"
+#include "rewrite/transposes.hpp"
 #include "targets/common/host.hpp"
 #include "targets/common/schedule.hpp"
 #include "targets/vta/partition.hpp"
@@ -20,15 +23,20 @@ std::string quoted_list(std::vector<std::string> names) {
   return join_some(names);
 }
 
+/// It only quantizes, scales or transposes what the device takes or gives.
+bool is_at_border(const Node& node) {
+  const ops::Fused* fused = ops::fused_part(node.op());
+  const bool only_scales = fused != nullptr && fused->activation.kind == Activation::Kind::kNone &&
+                           node.input(ops::kResidual) == nullptr && node.constant_input(ops::kScale) != nullptr;
+  return only_scales || node.op().is<ops::Quantize>() || node.op().is<ops::Dequantize>() || permutation_of(&node);
+}
+
 /// Why a step that is no product stays on the host.
 std::string_view reason_for(const Node& node) {
-  const auto is_in_float = [](const Value* value) {
-    return value != nullptr && value->constant() == nullptr && is_float(value->dtype());
-  };
-  if (std::ranges::any_of(node.inputs(), is_in_float) || std::ranges::any_of(node.outputs(), is_in_float)) {
-    return "VTA has no floats, and of all functions only Relu and Clip";
+  if (ops::is_8_bit(node.input(0)->dtype()) && node.op().traits().quant_role == QuantRole::kTransparent) {
+    return "VTA joins only whole blocks of channels, and pools only what it has computed";
   }
-  return "VTA moves only whole blocks of channels, and pools only what it has computed";
+  return "between its layers VTA can only add, scale, clip and pool";
 }
 
 void explain(const Graph& graph, const LoweringReport& report, std::vector<std::string>& notes) {
@@ -40,6 +48,7 @@ void explain(const Graph& graph, const LoweringReport& report, std::vector<std::
   for_each_node(graph, [&](const Node& node) {
     const Traits traits = node.op().traits();
     if (traits.is_view || traits.has_effect || traits.quant_role == QuantRole::kWeighted) return;
+    if (node.input(0) == nullptr || is_at_border(node)) return;
     steps[reason_for(node)].emplace_back(node.sources().name_or(node.op().name()));
   });
   for (const auto& [reason, names] : steps) {

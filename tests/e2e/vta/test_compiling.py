@@ -7,7 +7,6 @@ import pytest
 
 from tests.e2e.graphs import build_model, normal, small_network
 from tests.e2e.support import (
-    WRONG_USAGE,
     assert_close,
     assert_identical,
     compile_engine,
@@ -61,7 +60,7 @@ def test_other_ranks_stay_on_the_device(signature, body, shapes, tmp_path):
 
 def test_the_processor_does_the_rest_and_the_report_says_why(tmp_path):
     trial = Trial(sandwich("b = Conv (r, pointwise) m = Sigmoid (b)"), tmp_path)
-    assert "left to the processor, because VTA has no floats" in trial.compile()
+    assert "left to the processor, because between its layers VTA can only" in trial.compile()
     assert estimate_of(trial.engine)["device_runs"] == 2
     assert_close_to_float(trial)
 
@@ -159,5 +158,20 @@ def test_a_wrong_configuration(text, phrase, network, samples, tmp_path):
     assert phrase in message
 
 
-def test_a_float_model_needs_data(network, tmp_path):
-    assert "--calib" in error_of("compile", network, *PYNQ, "-o", tmp_path / "out.engine", status=WRONG_USAGE)
+def test_a_float_model_is_not_silently_left_to_the_processor(network, tmp_path):
+    notices = edgewise("compile", network, *PYNQ, "-o", tmp_path / "out.engine").stderr
+    assert "None of the model's products run on the accelerator" in notices
+    assert "--calib" in notices
+
+
+def test_the_factors_of_a_residual_stream_make_room_for_one_large_filter(tmp_path):
+    """That stream has two readers. Were its factors not fitted, one filter would leave the others a few levels."""
+    rng = np.random.default_rng(0)
+    constants = {name: weights(rng, 16, 16, 3, 3) for name in ("u", "v", "w")} | {"bias": np.zeros(16)}
+    constants["u"][0] *= 20
+    constants["bias"][0] = -1000
+    body = """a = Conv <pads = [1, 1, 1, 1]> (x, u, bias) r = Relu (a)
+              b = Conv <pads = [1, 1, 1, 1]> (r, v) s = Add (b, r) y = Conv (s, w)"""
+    trial = Trial(build_model("(float[1,16,8,8] x) => (float[1,16,6,6] y)", body, constants), tmp_path)
+    trial.compile("--no-protect")
+    assert_close_to_float(trial)
