@@ -148,7 +148,7 @@ Table profile_table(const std::vector<LayerReport>& layers) {
     cells.push_back(fmt::format("{:.1f}%", 100 * layer.share));
     if (layer.macs > 0) {
       cells.push_back(fmt::format("{:.1f}", layer.gmacs_per_second()));
-      cells.push_back(fmt::format("{:.0f}%", 100 * layer.share_of_peak));
+      if (layer.share_of_peak > 0) cells.push_back(fmt::format("{:.0f}%", 100 * layer.share_of_peak));
     }
     table.add(std::move(cells));
   }

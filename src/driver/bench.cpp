@@ -85,7 +85,7 @@ BenchReport benchmark(Runner& runner, const BenchOptions& options) {
   if (options.profile) report.peak = measure_peak_rates(report.instruction_set);
   for (LayerReport& layer : report.layers) {
     const double peak = layer.precision == "int8" ? report.peak.int8 : report.peak.float32;
-    if (peak > 0) layer.share_of_peak = layer.gmacs_per_second() / (peak * report.threads);
+    if (peak > 0 && layer.kernel != "vta") layer.share_of_peak = layer.gmacs_per_second() / (peak * report.threads);
   }
   report.memory = context.memory();
   report.peak_resident_bytes = peak_resident_bytes();

@@ -40,12 +40,12 @@ double growth_of_noise(const Judge::Verdict& after, const Judge::Verdict& before
   return total / static_cast<double>(after.outputs.size());
 }
 
+}  // namespace
+
 bool meets(const Judge::Verdict& verdict, const AccuracyGoal& goal) {
   if (goal.min_sqnr_db && verdict.worst().error.ratio() > ratio_of_db(*goal.min_sqnr_db)) return false;
   return !goal.max_drop || verdict.top1_drop.value_or(0) <= *goal.max_drop;
 }
-
-}  // namespace
 
 FloatLayers PlanSearch::Candidates::added_to(FloatLayers layers, const FloatChoice& choice,
                                              const std::string& reason) const {

@@ -5,6 +5,8 @@
 
 namespace edgewise {
 
+bool meets(const Judge::Verdict& verdict, const AccuracyGoal& goal);
+
 /// Improves a plan by trying it on the calibration data.
 class PlanSearch {
  public:

@@ -158,6 +158,9 @@ void Quantization::calibrate_and_search(Engine& engine, const FloatLayers& kept)
     listener_.progress("Simulating", 0, 0);
     verdict =
         judge.measure(target_.compile(graph_.clone()), has_goal(options_.goal) ? verdict.samples : kSimulatedSamples);
+    if (!meets(verdict, options_.goal)) {
+      listener_.notice("The device rounds ties upwards, and so just misses the accuracy goal; ask for a little more.");
+    }
   }
   accuracy = {verdict.worst().name, verdict.worst().error.sqnr_db(), verdict.samples, verdict.top1_drop};
   if (accuracy->sqnr_db >= kWorryingDb || has_goal(options_.goal) || data.is_random()) return;

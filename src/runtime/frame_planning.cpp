@@ -8,6 +8,7 @@
 #include "ops/inference.hpp"
 #include "ops/layers/layer.hpp"
 #include "ops/layers/tap.hpp"
+#include "ops/layers/vta_region.hpp"
 #include "runtime/arena.hpp"
 #include "runtime/frame.hpp"
 
@@ -155,7 +156,7 @@ void Frame::prepare_step(const Step& step, StepState& state) {
     state.action = Action::kEvaluate;
     state.report.method = Method::kReference;
   } else if (are_constant(step.outputs, facts_) ||
-             (are_constant(step.inputs, facts_) && are_static(step.outputs, facts_))) {
+             (are_constant(step.inputs, facts_) && are_static(step.outputs, facts_) && !step.op.is<ops::VtaRegion>())) {
     state.action = Action::kSkip;
     state.report.method = Method::kOncePerShape;
     if (!are_constant(step.outputs, facts_)) evaluate_step(step, state);

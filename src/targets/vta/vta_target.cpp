@@ -36,7 +36,7 @@ std::string_view reason_for(const Node& node) {
   if (ops::is_8_bit(node.input(0)->dtype()) && node.op().traits().quant_role == QuantRole::kTransparent) {
     return "VTA joins only whole blocks of channels, and pools only what it has computed";
   }
-  return "between its layers VTA can only add, scale, clip and pool";
+  return "VTA has no floats, and between its layers can only add, scale, clip and pool";
 }
 
 void explain(const Graph& graph, const LoweringReport& report, std::vector<std::string>& notes) {

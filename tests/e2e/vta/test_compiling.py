@@ -40,13 +40,29 @@ def test_runs_on_the_device_in_one_piece(name, tmp_path):
 @pytest.mark.parametrize(
     ("signature", "body", "shapes"),
     [
-        ("(float[1,40] x) => (float[1,7] y)", "a = Gemm <transB = 1> (x, u) r = Relu (a) y = Gemm <alpha = 0.5> (r, v)", [(33, 40), (33, 7)]),
-        ("(float[1,9,40] x) => (float[1,9,7] y)", "a = MatMul (x, u) r = Relu (a) y = MatMul (r, v)", [(40, 33), (33, 7)]),
-        ("(float[1,4,50] x) => (float[1,7,?] y)", "a = Conv <strides = [2]> (x, u) r = Relu (a) y = Conv <pads = [2, 0]> (r, v)", [(20, 4, 5), (7, 20, 3)]),
-        ("(float[1,4,9,9] x) => (float[1,7] y)", "a = Conv (x, u) m = ReduceMean <axes = [2, 3], keepdims = 0> (a) y = MatMul (m, v)", [(20, 4, 3, 3), (20, 7)]),
+        (
+            "(float[1,40] x) => (float[1,7] y)",
+            "a = Gemm <transB = 1> (x, u) r = Relu (a) y = Gemm <alpha = 0.5> (r, v)",
+            [(33, 40), (33, 7)],
+        ),
+        (
+            "(float[1,9,40] x) => (float[1,9,7] y)",
+            "a = MatMul (x, u) r = Relu (a) y = MatMul (r, v)",
+            [(40, 33), (33, 7)],
+        ),
+        (
+            "(float[1,4,50] x) => (float[1,7,?] y)",
+            "a = Conv <strides = [2]> (x, u) r = Relu (a) y = Conv <pads = [2, 0]> (r, v)",
+            [(20, 4, 5), (7, 20, 3)],
+        ),
+        (
+            "(float[1,4,9,9] x) => (float[1,7] y)",
+            "a = Conv (x, u) m = ReduceMean <axes = [2, 3], keepdims = 0> (a) y = MatMul (m, v)",
+            [(20, 4, 3, 3), (20, 7)],
+        ),
     ],
     ids=["gemm", "tokens", "conv1d", "mean"],
-)  # fmt: skip
+)
 def test_other_ranks_stay_on_the_device(signature, body, shapes, tmp_path):
     rng = np.random.default_rng(0)
     trial = Trial(
@@ -60,7 +76,7 @@ def test_other_ranks_stay_on_the_device(signature, body, shapes, tmp_path):
 
 def test_the_processor_does_the_rest_and_the_report_says_why(tmp_path):
     trial = Trial(sandwich("b = Conv (r, pointwise) m = Sigmoid (b)"), tmp_path)
-    assert "left to the processor, because between its layers VTA can only" in trial.compile()
+    assert "left to the processor, because VTA has no floats" in trial.compile()
     assert estimate_of(trial.engine)["device_runs"] == 2
     assert_close_to_float(trial)
 
@@ -115,10 +131,18 @@ def test_a_model_that_was_quantized_for_another_device(scheme, notice, tmp_path)
 
 
 CONFIGURATIONS = [
-    {"TARGET": "pynq", "HW_VER": "0.0.1", "LOG_BATCH": 2, "LOG_BLOCK": 3, "LOG_INP_BUFF_SIZE": 16, "LOG_WGT_BUFF_SIZE": 16, "LOG_ACC_BUFF_SIZE": 18},
+    {
+        "TARGET": "pynq",
+        "HW_VER": "0.0.1",
+        "LOG_BATCH": 2,
+        "LOG_BLOCK": 3,
+        "LOG_INP_BUFF_SIZE": 16,
+        "LOG_WGT_BUFF_SIZE": 16,
+        "LOG_ACC_BUFF_SIZE": 18,
+    },
     {"TARGET": "sim", "LOG_INP_WIDTH": 3, "LOG_BLOCK": 5, "LOG_UOP_BUFF_SIZE": 8, "LOG_INP_BUFF_SIZE": 11},
     {"TARGET": "ultra96", "CHAIN_LAYERS": False, "HAZARD_DISTANCE": 8},
-]  # fmt: skip
+]
 
 
 def test_every_board_and_configuration_gives_the_same_bits(tmp_path):
@@ -175,3 +199,17 @@ def test_the_factors_of_a_residual_stream_make_room_for_one_large_filter(tmp_pat
     trial = Trial(build_model("(float[1,16,8,8] x) => (float[1,16,6,6] y)", body, constants), tmp_path)
     trial.compile("--no-protect")
     assert_close_to_float(trial)
+
+
+def test_layers_within_a_branch(tmp_path):
+    rng = np.random.default_rng(0)
+    body = """mean = ReduceMean <keepdims = 0> (x) is_bright = Greater (mean, zero)
+              y = If (is_bright) <then_branch = bright () => (float[1,8,4,4] a) { a = Conv (x, u) },
+                                  else_branch = dark () => (float[1,8,4,4] b) { b = Conv (x, v) }>"""
+    constants = {"u": weights(rng, 8, 3, 3, 3), "v": weights(rng, 8, 3, 3, 3), "zero": 0.0}
+    trial = Trial(build_model("(float[1,3,6,6] x) => (float[1,8,4,4] y)", body, constants), tmp_path)
+    trial.compile()
+    assert device_share(trial.engine) == 1
+    for sign in (1, -1):
+        trial.inputs["x"] *= sign
+        assert_close_to_float(trial)

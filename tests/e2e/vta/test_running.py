@@ -47,8 +47,12 @@ def trial(tmp_path):
 
 @pytest.mark.parametrize(
     ("target", "settings"),
-    [("vta-pynq", "TARGET=pynq"), ("vta-ultra96", "TARGET=ultra96,HW_VER=0.0.1"), ("vta-de10nano", "TARGET=de10nano,HW_VER=0.0.1")],
-)  # fmt: skip
+    [
+        ("vta-pynq", "TARGET=pynq"),
+        ("vta-ultra96", "TARGET=ultra96,HW_VER=0.0.1"),
+        ("vta-de10nano", "TARGET=de10nano,HW_VER=0.0.1"),
+    ],
+)
 def test_a_driver_library_gives_the_same_bits(target, settings, trial, monkeypatch):
     monkeypatch.setenv("EDGEWISE_VTA", settings)
     trial.compile(target=("--target", target))
