@@ -36,7 +36,10 @@ Tensor read_input(const Engine& engine, const Port& port, const std::string& pat
 
 DeviceOptions device_options() {
   DeviceOptions options;
-  if (const char* driver = std::getenv("EDGEWISE_VTA_DRIVER")) options.vta_driver = driver;
+  if (const char* driver = std::getenv("EDGEWISE_VTA_DRIVER")) {
+    options.vta_driver = driver;
+    if (options.vta_driver.empty()) fail_usage("EDGEWISE_VTA_DRIVER is empty; name a library, or unset it to simulate");
+  }
   if (const char* seconds = std::getenv("EDGEWISE_VTA_TIMEOUT")) options.vta_timeout_seconds = std::atof(seconds);
   if (!(options.vta_timeout_seconds > 0)) fail_usage("EDGEWISE_VTA_TIMEOUT must be a positive number of seconds");
   return options;

@@ -157,7 +157,7 @@ void apply_channel_factors(Graph& graph, const ChannelFactors& factors, LayerFil
   for_each_graph(graph, [&](Graph& part) { Rescaler(part, placement, accepts).apply(factors, pending); });
   if (!pending.empty()) {
     const std::vector<std::string> names(pending.begin(), pending.end());
-    fail("the plan has channel factors for values that cannot take them: {}; was it made for another model?",
+    fail("the plan has channel factors for values that cannot take them: {}; was it made for another model or target?",
          join_some(names));
   }
   const Rule commute{"factor-before-rectifier", Exactness::kReassociating, factor_before_rectifier};

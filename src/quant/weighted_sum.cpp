@@ -22,6 +22,9 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 /// Keeps the search linear where a value is added to itself again and again.
 constexpr int kMostNodes = 64;
 
+/// With more, int32 would hold the sum only if the weight had few levels.
+constexpr int64_t kMostAveragedTaps = 1 << 16;
+
 size_t channel_axis_of(const Node& layer) {
   return layer.op().is<ops::Conv>() ? 1 : layer.output()->shape()->size() - 1;
 }
@@ -188,6 +191,8 @@ std::optional<ops::Window> averaged_window(const Node& node) {
                                         : global != nullptr && global->kind == ops::PoolKind::kAverage;
   if (!averages || !node.input(0)->type().is_static() || node.input(0)->shape()->size() != 4) return std::nullopt;
   const Extents extents = extents_of(*node.input(0)->shape());
+  const int64_t taps = global != nullptr ? extents[2] * extents[3] : count_elements(pool->window.kernel_shape);
+  if (taps > kMostAveragedTaps) return std::nullopt;
   if (global != nullptr) return ops::Window{.kernel_shape = {extents[2], extents[3]}};
 
   ops::Window window{.pads = {0, 0, 0, 0}};

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <chrono>
 #include <future>
 #include <thread>
@@ -11,6 +12,9 @@
 
 namespace edgewise::vta {
 namespace {
+
+/// A year. Much more would overflow the clock.
+constexpr double kLongestWaitSeconds = 3e7;
 
 /// The ten functions of the C interface. The library stays loaded, since a run that hangs never leaves it.
 struct Functions {
@@ -54,7 +58,7 @@ class DriverLibrary final : public Driver {
         functions_(path),
         // The DE10-Nano's port is coherent, and its driver aborts when asked to maintain the cache.
         maintains_cache_(config.board != Board::kDe10Nano),
-        timeout_(timeout_seconds),
+        timeout_(std::min(timeout_seconds, kLongestWaitSeconds)),
         device_(functions_.open()) {
     if (device_ == nullptr) fail("the VTA driver '{}' cannot open its device; on a board it needs root", path_);
   }
@@ -107,7 +111,7 @@ class DriverLibrary final : public Driver {
     has_hung_ = true;
     if (status.wait_for(timeout_) != std::future_status::ready) {
       caller.detach();
-      fail("the device did not finish within {:g} s; {}, or raise --vta-timeout", timeout_.count(), kAdvice);
+      fail("the device did not finish within {:g} s; {}, or allow more time", timeout_.count(), kAdvice);
     }
     caller.join();
     if (status.get() != 0) fail("the VTA driver '{}' reports that the run did not finish; {}", path_, kAdvice);

@@ -87,6 +87,10 @@ class Verifier {
     if (has_pads && transfer.memory != Memory::kInp) fail("it breaks P7: only loads of INP may pad");
     if (transfer.y_size < 1 || transfer.x_size < 1) fail("it breaks P9: it has a size of zero, but is no plain no-op");
     if (transfer.memory == Memory::kUop && transfer.y_size != 1) fail("it breaks P8: micro-ops load as one row");
+    const bool is_in_pairs = (transfer.sram | transfer.dram | transfer.x_size) % 2 == 0;
+    if (transfer.memory == Memory::kUop && config_.is_chisel() && !is_in_pairs) {
+      fail("it breaks P8: the Chisel design loads micro-ops in aligned pairs");
+    }
     if (transfer.sram + transfer.sram_count() > config_.depth(transfer.memory)) {
       fail("it breaks {}: the buffer has {} entries", transfer.memory == Memory::kUop ? "P8" : "P9",
            config_.depth(transfer.memory));

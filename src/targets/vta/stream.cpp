@@ -88,6 +88,8 @@ int64_t Stream::load_uops(std::span<const Indices> uops) {
   for (const Indices& uop : uops) {
     words.push_back(encode_uop(config_, uop));
   }
+  // Whole pairs keep every list at an even address and an even slot.
+  if (config_.is_chisel() && words.size() % 2 != 0) words.push_back(0);
   const int64_t count = std::ssize(words);
   const auto [stored, is_new] = stored_uops_.try_emplace(words, 0);
   if (is_new) {

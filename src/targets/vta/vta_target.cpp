@@ -34,9 +34,10 @@ bool is_at_border(const Node& node) {
 /// Why a step that is no product stays on the host.
 std::string_view reason_for(const Node& node) {
   if (ops::is_8_bit(node.input(0)->dtype()) && node.op().traits().quant_role == QuantRole::kTransparent) {
-    return "VTA joins only whole blocks of channels, and pools only what it has computed";
+    return "VTA moves codes only to pool images that fit its buffers, or to join whole blocks of their channels, "
+           "between layers of its own";
   }
-  return "VTA has no floats, and between its layers can only add, scale, clip and pool";
+  return "VTA has no floats, and can make no part of an integer layer of this";
 }
 
 void explain(const Graph& graph, const LoweringReport& report, std::vector<std::string>& notes) {
@@ -58,7 +59,7 @@ void explain(const Graph& graph, const LoweringReport& report, std::vector<std::
   if (report.rounded_again.empty()) return;
   notes.push_back(
       fmt::format("The weights of {} were rounded again, since VTA only shifts and their scales need a multiplier: {}. "
-                  "Calibrating the float model for this target avoids that.",
+                  "If the model came quantized, calibrating its float form for this target avoids that.",
                   count_of(std::ssize(report.rounded_again), "layer"), quoted_list(report.rounded_again)));
 }
 

@@ -213,3 +213,14 @@ def test_layers_within_a_branch(tmp_path):
     for sign in (1, -1):
         trial.inputs["x"] *= sign
         assert_close_to_float(trial)
+
+
+def test_an_average_too_large_for_the_accumulators_is_left_to_the_processor(tmp_path):
+    rng = np.random.default_rng(0)
+    constants = {"u": weights(rng, 2, 1, 1, 1), "v": weights(rng, 2, 2, 1, 1)}
+    body = "a = Conv (x, u) r = Relu (a) m = GlobalAveragePool (r) y = Conv (m, v)"
+    trial = Trial(build_model("(float[1,1,300,300] x) => (float[1,2,1,1] y)", body, constants), tmp_path)
+    notices = trial.compile("--calib-count", 8)
+    assert "'m_node'" in notices
+    assert "rounded again" not in notices
+    assert_close_to_float(trial)

@@ -67,6 +67,9 @@ TEST(VtaVerifier, RejectsTransfersAndLoopsThatImplementationsTreatDifferently) {
   expect_breach("P7", [](Stream& s) { s[kStoreResult].transfer.right = 1; });
   expect_breach("P8", [](Stream& s) { s[kLoadUops].transfer = {Memory::kUop, 0, 1024, 2, 19, 19}; });
   expect_breach("P8", [](Stream& s) { s[kLoadUops].transfer.sram = 2020; }, {.board = Board::kTsim});
+  for (const auto field : {&Transfer::sram, &Transfer::dram, &Transfer::x_size}) {
+    expect_breach("aligned pairs", [&](Stream& s) { ++(s[kLoadUops].transfer.*field); }, {.board = Board::kTsim});
+  }
   expect_breach("P9", [](Stream& s) { s[kReset].outer.count = 0; });
   expect_breach("P9", [](Stream& s) { s[kReset].end_uop = s[kReset].first_uop; });
   expect_breach("P9", [](Stream& s) { s[kLoadInputs].transfer.y_size = 0; });

@@ -165,7 +165,8 @@ TEST(VtaBackEnd, MatchesTheInterpreterOnRandomLayersAndConfigurations) {
   int tried = 0;
   for (int seed = 0; seed < seeds; ++seed) {
     Random random(seed);
-    const Config config = seed % 4 == 0 ? Config() : random_config(random);
+    const Config config =
+        seed % 4 == 0 ? Config{seed % 8 == 0 ? Board::kPynq : Board::kDe10Nano} : random_config(random);
     SCOPED_TRACE(fmt::format("seed {}, {}", seed, to_text(config)));
     const Graph graph = RandomNetwork(random, config).build();
     if (!fits(config, graph)) continue;
