@@ -23,6 +23,8 @@ edgewise_module(runtime USES edgewise_engine edgewise_kernels edgewise_devices)
 include(InstructionSets)
 # Their code builds graphs, steers bodies or serves rare models, so it may as well keep the runtime small.
 edgewise_optimize_for_size(ops/classical ops/contrib ops/control ops/sequence ops/shape ops/training ops/transformer)
+# The simulator of a fabric spends its time in loops that only -O3 turns into vector code.
+set_source_files_properties(src/devices/dataflow/row_unit.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
 add_executable(run_engine examples/run_engine.cpp)
 target_link_libraries(run_engine PRIVATE edgewise_runtime)

@@ -16,7 +16,7 @@ PYTEST := $(VENV)/pytest --numprocesses $(JOBS)
 CXX_FILES = $(shell find src tests examples benchmarks -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
 .NOTPARALLEL:
-.PHONY: all demo test test-full test-sanitize test-threads test-clang test-vnni test-arm test-slow test-vendors bench bench-avx2 bench-import bench-accuracy lint format clean help configure-tests
+.PHONY: all demo test test-full test-sanitize test-threads test-clang test-vnni test-arm test-slow test-vendors bench bench-avx2 bench-import bench-accuracy bench-dataflow lint format clean help configure-tests
 
 all: ## Build build/bin/edgewise
 	@$(INSTALL) build
@@ -91,6 +91,9 @@ bench-import: all .venv/bench.installed ## Check real models, and `simplify` bes
 bench-accuracy: all .venv/bench.installed ## Measure int8's accuracy beside ONNX Runtime's quantizer and NNCF
 	@$(INSTALL) bench
 	$(VENV)/python -m benchmarks.accuracy $(BENCH_FLAGS)
+
+bench-dataflow: all .venv/bench.installed ## Time the dataflow mapper, and set its modelled frame rates beside Hailo's
+	$(VENV)/python -m benchmarks.dataflow $(BENCH_FLAGS)
 
 lint: configure-tests .venv/lint.installed ## Check formatting, includes, types and clang-tidy's findings
 	@$(INSTALL) lint

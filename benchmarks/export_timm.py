@@ -16,9 +16,11 @@ def main() -> None:
     parser.add_argument("model", help="such as timm/resnet18.a1_in1k")
     parser.add_argument("-o", "--output", type=Path, required=True, help="the ONNX file to write")
     parser.add_argument("--opset", type=int, default=17)
+    parser.add_argument("--untrained", action="store_true", help="take random weights, and download nothing")
     arguments = parser.parse_args()
 
-    network = timm.create_model(arguments.model.removeprefix("timm/"), pretrained=True).eval()
+    torch.manual_seed(0)
+    network = timm.create_model(arguments.model.removeprefix("timm/"), pretrained=not arguments.untrained).eval()
     config = network.pretrained_cfg
     torch.onnx.export(
         network,

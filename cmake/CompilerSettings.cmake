@@ -34,6 +34,10 @@ endif()
 # A multiply and an add fuse only where the source says so. Otherwise results would differ between processors.
 add_compile_options(-ffp-contract=off -fno-math-errno)
 
+# The runtime shares files with the compiler, and a board needs only some of their functions.
+add_compile_options(-ffunction-sections -fdata-sections)
+add_link_options(-Wl,--gc-sections)
+
 if(EDGEWISE_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
   add_compile_options(-fsanitize=${EDGEWISE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -53,6 +53,14 @@ std::string join_some(std::span<const std::string> parts, size_t most) {
   return fmt::format("{} and {} more", join(parts.first(most)), parts.size() - most);
 }
 
+std::string quoted_list(std::vector<std::string> names, size_t most) {
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  for (std::string& name : names) {
+    name = fmt::format("'{}'", name);
+  }
+  return join_some(names, most);
+}
+
 std::string count_of(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
 }

@@ -17,6 +17,9 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 /// "a, b, c and 4 more": a list that stays readable however long it is.
 std::string join_some(std::span<const std::string> parts, size_t most = 3);
 
+/// The same for names, in quotes. One that comes twice in a row counts once.
+std::string quoted_list(std::vector<std::string> names, size_t most = 3);
+
 /// "1 layer", "1,054 layers".
 std::string count_of(int64_t count, std::string_view noun);
 

@@ -8,6 +8,7 @@
 #include "driver/image_options.hpp"
 #include "driver/shapes.hpp"
 #include "quant/range_selection.hpp"
+#include "targets/dataflow/mapper/mapper.hpp"
 
 namespace edgewise::cli {
 
@@ -61,6 +62,9 @@ struct Arguments {
   std::vector<std::string> keep_float;
   std::optional<double> min_sqnr_db;
   std::optional<double> max_drop;
+
+  dataflow::MapOptions mapping;
+  bool describes = false;
 
   bool uses_dla = false;
   bool is_implicit = false;

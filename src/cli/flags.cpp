@@ -96,6 +96,7 @@ CommandSpec compile_command() {
            calibration_flags(),
            precision_flags(),
            method_flags(),
+           mapper_flags(),
            image_flags(),
            shape_flags()},
           {"compile resnet18.onnx --calib photos/ --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 -o resnet18.engine",

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "cli/device_reports.hpp"
+#include "cli/fabric_reports.hpp"
 #include "cli/json_parts.hpp"
 #include "cli/reports.hpp"
 #include "cli/values.hpp"
@@ -103,6 +104,7 @@ void add_details(const EngineDetails& engine, Json& json) {
   json["memory"] = engine.memory ? memory_json(*engine.memory) : Json();
   json["layers"] = layers_json(engine.layers, false);
   if (engine.estimate) json["estimate"] = estimate_json(*engine.estimate);
+  if (engine.fabric) json["estimate"] = estimate_json(*engine.fabric);
 }
 
 }  // namespace
@@ -150,9 +152,9 @@ std::string as_json(const BenchReport& report) {
   if (report.profiled_runs > 0)
     json["peak_gmacs_per_s"] = {{"float32", report.peak.float32}, {"int8", report.peak.int8}};
   json["layers"] = layers_json(report.layers, report.profiled_runs > 0);
-  if (report.estimate) {
+  if (report.estimate || report.fabric) {
     json["timed_on_simulator"] = report.is_simulated;
-    json["estimate"] = estimate_json(*report.estimate);
+    json["estimate"] = report.estimate ? estimate_json(*report.estimate) : estimate_json(*report.fabric);
   }
   return dump(json);
 }

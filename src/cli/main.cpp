@@ -6,6 +6,7 @@
 #include "cli/reports.hpp"
 #include "cli/vendor_reports.hpp"
 #include "driver/simplify.hpp"
+#include "driver/targets.hpp"
 
 namespace edgewise::cli {
 namespace {
@@ -42,6 +43,7 @@ CompileOptions compile_options(const Arguments& arguments) {
   options.protects = arguments.protects;
   options.goal = {arguments.min_sqnr_db, arguments.max_drop, arguments.labels.value_or(""),
                   arguments.scores.value_or("")};
+  options.mapping = arguments.mapping;
   return options;
 }
 
@@ -138,6 +140,7 @@ Result execute(const Arguments& arguments) {
     case Command::kExport:
       return {present(export_file(arguments.file, arguments.output.value(), export_options(arguments), console))};
     case Command::kTargets:
+      if (arguments.describes) return {describe_fabric(arguments.target.value_or(""))};
       return {present(list_targets(arguments.target, {arguments.uses_dla, arguments.is_implicit}))};
     case Command::kOperators:
       return {present(list_operators())};

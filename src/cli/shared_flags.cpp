@@ -20,6 +20,26 @@ FlagGroup device_flags() {
             [](Text text, Arguments& to) { to.vta_timeout = parse_number(text, kLeastTimeout, kMostTimeout); }}}};
 }
 
+FlagGroup mapper_flags() {
+  constexpr int64_t kMostCount = 100'000;
+  constexpr double kLeastCap = 0.01;
+  return {"Dataflow fabrics",
+          {{"--effort", "N", "How much work goes into improving the first valid mapping, from 0. Default: 10.",
+            [](Text text, Arguments& to) { to.mapping.effort = parse_integer(text, 0, kMostCount); }},
+           {"--fps", "RATE", "Stop once the modelled frame rate is this, and fail if it cannot be.",
+            [](Text text, Arguments& to) { to.mapping.frames_per_second = parse_number(text, 1e-3, 1e9); }},
+           {"--batch", "N", "How many frames go through a context before the next is loaded. Default: 1.",
+            [](Text text, Arguments& to) { to.mapping.batch = parse_integer(text, 1, kMostCount); }},
+           {"--max-contexts", "N", "The most contexts to cut the network into. Default: any.",
+            [](Text text, Arguments& to) { to.mapping.most_contexts = parse_integer(text, 1, kMostCount); }},
+           {"--max-controllers", "SHARE", "The share of each cluster's controllers to use. Default: 1.",
+            [](Text text, Arguments& to) { to.mapping.controller_cap = parse_number(text, kLeastCap, 1); }},
+           {"--max-compute", "SHARE", "Likewise for its compute units.",
+            [](Text text, Arguments& to) { to.mapping.compute_cap = parse_number(text, kLeastCap, 1); }},
+           {"--max-memory", "SHARE", "Likewise for its memory.",
+            [](Text text, Arguments& to) { to.mapping.memory_cap = parse_number(text, kLeastCap, 1); }}}};
+}
+
 FlagGroup shape_flags() {
   return {"Shapes (once for each input; a model with one input needs no NAME=)",
           {{"--shape", "NAME=1x3x224x224", "Fix an input's open sizes.",

@@ -38,14 +38,15 @@ inline constexpr Flag kIsa = {"--isa", "NAME",
                               [](Text text, Arguments& to) { to.instruction_set = text; }};
 
 inline constexpr Flag kReference = {
-    "--reference", "", "Run a model on the plain interpreter: slow, and independent of the compiler and kernels.",
+    "--reference", "",
+    "Run a model, or an engine's layers for a fabric, on the plain interpreter: slow and independent.",
     [](Text, Arguments& to) { to.reference = true; }};
 
 inline constexpr Flag kScores = {
     "--scores", "NAME", "The output that holds the class scores. Default: the first of the shape [batch, classes].",
     [](Text text, Arguments& to) { to.scores = text; }};
 
-inline constexpr Flag kTarget = {"--target", "T", "The device to compile for, or a vta_config.json. Default: cpu.",
+inline constexpr Flag kTarget = {"--target", "T", "The device to compile for, or its JSON description. Default: cpu.",
                                  [](Text text, Arguments& to) { to.target = text; }};
 
 inline constexpr Flag kBake = {"--bake-preprocessing", "",
@@ -69,6 +70,7 @@ inline constexpr Flag kInputRange = {"--input-range", "LOW,HIGH",
                                      [](Text text, Arguments& to) { to.input_range = parse_input_range(text); }};
 
 FlagGroup device_flags();
+FlagGroup mapper_flags();
 FlagGroup shape_flags();
 FlagGroup image_flags();
 FlagGroup calibration_flags();

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/device_reports.hpp"
+#include "cli/fabric_reports.hpp"
 #include "cli/reports.hpp"
 #include "cli/table.hpp"
 #include "cli/values.hpp"
@@ -292,6 +293,7 @@ std::string as_text(const InspectReport& report) {
   text += section("Outputs", port_table(report.outputs));
   if (!report.engine) return text + section("Operators", operator_table(report.operators));
   text += section(fmt::format("Layers, on {}", report.engine->instruction_set), layer_table(report.engine->layers));
+  if (report.engine->fabric) return text + as_text(*report.engine->fabric, true);
   return report.engine->estimate ? text + as_text(*report.engine->estimate) : text;
 }
 
@@ -307,6 +309,8 @@ std::string as_text(const ConversionReport& report) {
   if (report.macs) facts.add({"MACs", format_macs(*report.macs)});
   facts.add({"Size", fmt::format("{} -> {}", format_bytes(before.bytes), format_bytes(after.bytes))});
   if (report.estimate) facts.add({"Estimate", summary_of(*report.estimate)});
+  if (report.fabric) facts.add({"Estimate", summary_of(*report.fabric)});
+  if (report.fabric) facts.add({"Mapping", search_summary_of(*report.fabric)});
   if (report.accuracy) facts.add({"Accuracy", format_accuracy(*report.accuracy)});
   if (report.plan_path) facts.add({"Plan", *report.plan_path});
   if (report.check) facts.add({"Check", format_check(*report.check)});
@@ -350,7 +354,9 @@ std::string as_text(const BenchReport& report) {
   facts.add({"Throughput", fmt::format("{:.1f} runs/s", report.runs_per_second)});
   facts.add({"Memory", fmt::format("{}; {} peak for the process", format_memory(report.memory),
                                    format_bytes(report.peak_resident_bytes))});
-  const std::string modelled = report.estimate ? as_text(*report.estimate) : "";
+  const std::string modelled = report.estimate ? as_text(*report.estimate)
+                               : report.fabric ? as_text(*report.fabric, false)
+                                               : "";
   if (report.profiled_runs == 0) return facts.to_string() + modelled;
   facts.add({"Peak", fmt::format("{:.0f} GMAC/s in int8 and {:.0f} in float, measured on one thread", report.peak.int8,
                                  report.peak.float32)});

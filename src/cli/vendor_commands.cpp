@@ -50,12 +50,15 @@ CommandSpec export_command() {
 }
 
 CommandSpec targets_command() {
+  const Flag describe = {"--describe", "",
+                         "Print the JSON description of a stock fabric, to edit and give as a target.",
+                         [](Text, Arguments& to) { to.describes = true; }};
   return {Command::kTargets,
           "targets",
           "",
           "List the targets and their limits",
           "Each rule has a source, and says how firmly it is known.",
-          {{"Options", {target_flag("Show the rules of this one in full."), kDla, kImplicit, kJson}}},
+          {{"Options", {target_flag("Show the rules of this one in full."), describe, kDla, kImplicit, kJson}}},
           {"targets", "targets --target tensorrt-8.5 --dla"}};
 }
 

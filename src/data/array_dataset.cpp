@@ -23,7 +23,7 @@ std::vector<StoredArray> arrays_of_npz(const NpzFile& file, std::span<const Port
       fail(
           "there is no array for the input '{}': the file holds {}, and the model takes {}; key each array by its "
           "input's name",
-          input.name, quoted_list(keys), quoted_names(inputs));
+          input.name, quoted_keys(keys), quoted_names(inputs));
     }
     arrays.push_back(file.open(key - keys.begin()));
   }

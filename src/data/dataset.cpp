@@ -176,12 +176,9 @@ std::vector<Tensor> tensors_of(const std::vector<Datum>& values, std::span<const
   return tensors;
 }
 
-std::string quoted_list(std::vector<std::string> names) {
+std::string quoted_keys(std::vector<std::string> names) {
   constexpr size_t kMostNames = 12;
-  for (std::string& name : names) {
-    name = fmt::format("'{}'", name);
-  }
-  return names.empty() ? "nothing" : join_some(names, kMostNames);
+  return names.empty() ? "nothing" : quoted_list(std::move(names), kMostNames);
 }
 
 std::string quoted_names(std::span<const Port> inputs) {
@@ -189,7 +186,7 @@ std::string quoted_names(std::span<const Port> inputs) {
   for (const Port& input : inputs) {
     names.push_back(input.name);
   }
-  return quoted_list(std::move(names));
+  return quoted_keys(std::move(names));
 }
 
 void check_index(const Dataset& dataset, int64_t index) {

@@ -26,7 +26,7 @@ std::optional<Shape> preferred_shape(const Port& input, const DatasetOptions& op
 std::vector<Tensor> tensors_of(const std::vector<Datum>& values, std::span<const Port> inputs);
 
 /// "'a', 'b'", or "nothing".
-std::string quoted_list(std::vector<std::string> names);
+std::string quoted_keys(std::vector<std::string> names);
 std::string quoted_names(std::span<const Port> inputs);
 
 /// Fails unless `index` is one of the dataset's.

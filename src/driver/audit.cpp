@@ -9,7 +9,6 @@
 #include "driver/shapes.hpp"
 #include "ops/inference.hpp"
 #include "ops/layers/layer.hpp"
-#include "ops/layers/vta_region.hpp"
 #include "quant/placement.hpp"
 #include "quant/qdq.hpp"
 #include "runtime/context.hpp"
@@ -83,7 +82,7 @@ Work work_of(const Program& program, const std::vector<Fact>& facts, const Symbo
       const Dim macs = count_macs(step.op, input_facts(step, facts), facts[step.outputs[0]]);
       const bool is_integer = ops::fused_part(step.op) != nullptr && ops::is_8_bit(facts[step.inputs[0]].type.dtype);
       int64_t& on_host = is_integer ? heaviest.integer : heaviest.floating;
-      (step.op.is<ops::VtaRegion>() ? heaviest.device : on_host) += count_at(macs, sizes);
+      (step.op.traits().runs_on_device ? heaviest.device : on_host) += count_at(macs, sizes);
     }
     work = {checked_add(work.integer, heaviest.integer), checked_add(work.floating, heaviest.floating),
             checked_add(work.device, heaviest.device)};
@@ -97,7 +96,7 @@ void report_float_layers(const Graph& graph, const Target& target, const FloatLa
                          Listener& listener) {
   NamesByReason layers;
   for_each_node(graph, [&](const Node& node) {
-    if (node.op().traits().quant_role != QuantRole::kWeighted) return;
+    if (!is_weighted(node)) return;
     const auto choice = chosen.find(layer_name(node));
     const std::string_view reason =
         choice != chosen.end() ? choice->second : why_in_float(node, target, was_calibrated);

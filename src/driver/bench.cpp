@@ -56,7 +56,8 @@ BenchReport benchmark(Runner& runner, const BenchOptions& options) {
 
   BenchReport report;
   report.estimate = estimate_device(runner.engine().program);
-  report.is_simulated = report.estimate && runner.simulates();
+  report.fabric = estimate_fabric(runner.engine().program);
+  report.is_simulated = report.fabric || (report.estimate && runner.simulates());
   if (options.trace) write_file(*options.trace, trace_device(runner.engine().program));
   for (size_t i = 0; i < inputs.size(); ++i) {
     report.inputs.push_back({runner.inputs()[i].name, inputs[i].type()});
@@ -85,7 +86,8 @@ BenchReport benchmark(Runner& runner, const BenchOptions& options) {
   if (options.profile) report.peak = measure_peak_rates(report.instruction_set);
   for (LayerReport& layer : report.layers) {
     const double peak = layer.precision == "int8" ? report.peak.int8 : report.peak.float32;
-    if (peak > 0 && layer.kernel != "vta") layer.share_of_peak = layer.gmacs_per_second() / (peak * report.threads);
+    if (peak > 0 && layer.kernel != "vta" && layer.kernel != "dataflow")
+      layer.share_of_peak = layer.gmacs_per_second() / (peak * report.threads);
   }
   report.memory = context.memory();
   report.peak_resident_bytes = peak_resident_bytes();

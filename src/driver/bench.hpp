@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "driver/device_report.hpp"
+#include "driver/fabric_report.hpp"
 #include "driver/layer_report.hpp"
 #include "driver/runner.hpp"
 #include "driver/statistics.hpp"
@@ -39,6 +40,7 @@ struct BenchReport {
   PeakRates peak;  // measured only for a profile
 
   std::optional<DeviceEstimate> estimate;
+  std::optional<FabricEstimate> fabric;
   bool is_simulated = false;  // then the measured times are those of the simulator, and tell nothing of the device
 };
 

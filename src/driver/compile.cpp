@@ -7,6 +7,7 @@
 #include "driver/static_shapes.hpp"
 #include "driver/targets.hpp"
 #include "ir/naming.hpp"
+#include "quant/reaches.hpp"
 #include "quant/stored_factors.hpp"
 #include "rewrite/simplify.hpp"
 
@@ -17,7 +18,7 @@ namespace {
 class Pipeline {
  public:
   Pipeline(Model& model, CompileOptions options, Listener& listener)
-      : listener_(listener), target_(find_target(options.target)) {
+      : listener_(listener), target_(find_target(options.target, options.mapping)) {
     Graph& graph = model.graph;
     engine.target = target_->name();
     const bool has_own_quantizer = target_->own_quantizer() != nullptr;
@@ -30,6 +31,9 @@ class Pipeline {
     note_meanings(graph);
     for (const auto& [key, text] : model.info.metadata_props) {
       if (key == kFactorsKey) recall_factors(graph, text);
+    }
+    for (const auto& [key, text] : model.info.metadata_props) {
+      if (key == kReachesKey) recall_reaches(graph, text);
     }
     if (options.preprocessing && options.preprocessing->is_baked) {
       bake_preprocessing(model, *options.preprocessing, engine.shape_ranges);
@@ -85,6 +89,12 @@ class Pipeline {
   std::unique_ptr<Target> target_;
 };
 
+/// An empty text only removes the entry.
+void set_metadata(ModelInfo& info, std::string_view key, const std::string& text) {
+  std::erase_if(info.metadata_props, [&](const auto& entry) { return entry.first == key; });
+  if (!text.empty()) info.metadata_props.emplace_back(key, text);
+}
+
 }  // namespace
 
 CompileResult compile(Model model, const CompileOptions& options, Listener& listener) {
@@ -101,9 +111,8 @@ Graph quantize_graph(Model model, const CompileOptions& options, Listener& liste
 QuantizeResult quantize(Model model, const CompileOptions& options, Listener& listener) {
   Pipeline pipeline(model, options, listener);
   pipeline.lower(model.graph.clone());
-  std::erase_if(model.info.metadata_props, [](const auto& entry) { return entry.first == kFactorsKey; });
-  const std::string factors = describe_factors(model.graph);
-  if (!factors.empty()) model.info.metadata_props.emplace_back(kFactorsKey, factors);
+  set_metadata(model.info, kFactorsKey, describe_factors(model.graph));
+  set_metadata(model.info, kReachesKey, describe_reaches(model.graph));
   return {std::move(model), std::move(pipeline.plan), pipeline.engine.macs, pipeline.accuracy};
 }
 

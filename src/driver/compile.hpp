@@ -11,6 +11,7 @@
 #include "onnx/model.hpp"
 #include "quant/calibration.hpp"
 #include "quant/restoration.hpp"
+#include "targets/dataflow/mapper/mapper.hpp"
 
 namespace edgewise {
 
@@ -48,6 +49,8 @@ struct CompileOptions {
   std::vector<std::string> keep_float = {};  // patterns for the names of nodes
   bool protects = true;                      // whether to find layers that are better left in float
   AccuracyGoal goal = {};
+
+  dataflow::MapOptions mapping = {};  // for a dataflow fabric
 
   /// Values of the model that the engine is to compute even where fusion makes them needless, for tracing.
   std::set<std::string> traced_values = {};

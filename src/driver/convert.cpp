@@ -102,6 +102,7 @@ ConversionReport compile_file(const CompilePaths& paths, CompileOptions options,
   write_plan(paths, result.plan, report);
   report.macs = result.engine.macs;
   report.estimate = estimate_device(result.engine.program);
+  report.fabric = estimate_fabric(result.engine.program);
   report.accuracy = result.accuracy;
   report.seconds = stopwatch.seconds();
   return report;

@@ -7,6 +7,7 @@
 #include "driver/compile.hpp"
 #include "driver/device_report.hpp"
 #include "driver/equivalence.hpp"
+#include "driver/fabric_report.hpp"
 
 // The pipelines from one file to another. Each finds out first whether it can write, and writes whole or not at all.
 
@@ -28,6 +29,7 @@ struct ConversionReport {
   std::optional<MeasuredAccuracy> accuracy;
   double seconds = 0;
   std::optional<DeviceEstimate> estimate;
+  std::optional<FabricEstimate> fabric;
 };
 
 /// Of a model that was read from `file`, and of one that was written.

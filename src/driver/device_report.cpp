@@ -91,18 +91,18 @@ DeviceWork work_of(const Program& program, std::string_view flag) {
   return DeviceWork(code);
 }
 
+}  // namespace
+
 int64_t count_host_steps(const Program& program) {
   int64_t count = 0;
   for (const Step& step : program.steps) {
-    if (!step.op.is<ops::VtaRegion>() && !step.op.traits().is_view) ++count;
+    if (!step.op.traits().runs_on_device && !step.op.traits().is_view) ++count;
     for (const Program& body : step.bodies) {
       count += count_host_steps(body);
     }
   }
   return count;
 }
-
-}  // namespace
 
 std::optional<DeviceEstimate> estimate_device(const Program& program) {
   const runtime::VtaCode code(program);

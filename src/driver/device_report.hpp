@@ -38,7 +38,10 @@ struct DeviceEstimate {
   double runs_per_second() const { return 1000 / latency_ms; }
 };
 
-/// Nothing for a program that runs on the processor alone.
+/// Those that do any work, in bodies too.
+int64_t count_host_steps(const Program& program);
+
+/// Nothing for a program with no step on VTA.
 std::optional<DeviceEstimate> estimate_device(const Program& program);
 
 /// These fail on such a program. The trace is in the JSON form that Perfetto opens.

@@ -109,6 +109,7 @@ void inspect_engine(Engine loaded, const ShapeOptions& shapes, Listener& listene
   details.preprocessing = engine.preprocessing;
   details.instruction_set = executable->instruction_set();
   details.estimate = estimate_device(engine.program);
+  details.fabric = estimate_fabric(engine.program);
 
   Context context(executable, 1);
   std::vector<StepReport> steps;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "driver/device_report.hpp"
+#include "driver/fabric_report.hpp"
 #include "driver/layer_report.hpp"
 #include "driver/listener.hpp"
 #include "driver/shapes.hpp"
@@ -29,6 +30,7 @@ struct EngineDetails {
   std::optional<MemoryUse> memory;
 
   std::optional<DeviceEstimate> estimate;
+  std::optional<FabricEstimate> fabric;
 };
 
 struct InspectReport {

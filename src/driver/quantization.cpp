@@ -7,11 +7,13 @@
 #include "base/text.hpp"
 #include "driver/audit.hpp"
 #include "driver/plan_search.hpp"
+#include "ir/naming.hpp"
 #include "ops/quantization/linear.hpp"
 #include "quant/channel_factors.hpp"
 #include "quant/plain_terms.hpp"
 #include "quant/protection.hpp"
 #include "quant/qdq.hpp"
+#include "quant/reaches.hpp"
 #include "quant/weights.hpp"
 
 namespace edgewise {
@@ -36,7 +38,7 @@ void check_options(const CompileOptions& options) {
 std::set<std::string> layer_names(const Graph& graph) {
   std::set<std::string> names;
   for_each_node(graph, [&](const Node& node) {
-    if (node.op().traits().quant_role == QuantRole::kWeighted) names.insert(layer_name(node));
+    if (is_weighted(node)) names.insert(layer_name(node));
   });
   return names;
 }
@@ -68,7 +70,7 @@ Quantization::Quantization(Graph& graph, const Target& target, const CompileOpti
   const std::optional<Clipping> planned = options.plan ? options.plan->dequantizes : std::nullopt;
   const bool is_quantized = !find_quantized_nodes(graph).empty();
   converts_ = (options.scheme || planned) && is_quantized;
-  if (target.has_accelerator() && !converts_ && has_other_codes(graph, scheme_)) {
+  if (target.scheme().only_shifts && !converts_ && has_other_codes(graph, scheme_)) {
     converts_ = true;
     listener.notice(fmt::format("{} cannot compute with the model's own codes, so it is quantized anew, on {}.",
                                 target.name(), has_ranges ? "the given data" : "its own ranges"));
@@ -122,6 +124,24 @@ Graph Quantization::quantized(const FloatLayers& layers) const {
   return graph;
 }
 
+// Real ranges only add layers and bits. So made-up ones tell of a model that cannot fit, before the long calibration.
+void Quantization::check_capacity() const {
+  const auto accepted = std::bind_front(&Quantization::accepts, this);
+  Graph graph = graph_.clone();
+  Plan made_up;
+  for (const auto& [name, source] : choose_placement(graph, accepted)) {
+    made_up.activations[name] = {-1, 1};
+  }
+  for_each_graph(graph, [&](Graph& part) {
+    for (const Value* value : computed_values(part)) {
+      made_up.reaches[value->name()] = 1;
+    }
+  });
+  note_reaches(graph, made_up.reaches);
+  apply_ranges(graph, made_up, {}, accepted, scheme_);
+  target_.check_capacity(std::move(graph));
+}
+
 void Quantization::calibrate_and_search(Engine& engine, const FloatLayers& kept) {
   const auto accepted = std::bind_front(&Quantization::accepts, this);
   CalibrationData data(options_, graph_.input_ports(), engine.shape_ranges, listener_);
@@ -133,6 +153,10 @@ void Quantization::calibrate_and_search(Engine& engine, const FloatLayers& kept)
   plan->float_layers = kept;
   if (options_.protects) plan->float_layers.merge(find_decoding_layers(graph_, accepted));
   apply_factors();
+  if (target_.needs_reaches()) {
+    plan->reaches = measure_reaches(graph_, data);
+    note_reaches(graph_, plan->reaches);
+  }
   if (graph_.outputs().empty()) return;
 
   const std::map<std::string, int64_t> all_macs =
@@ -153,13 +177,14 @@ void Quantization::calibrate_and_search(Engine& engine, const FloatLayers& kept)
   Judge::Verdict verdict = search.verdict();
   graph_ = search.take_graph();
   if (target_.has_accelerator()) {
-    // The search ran on this processor's kernels, which round ties differently. A goal needs all its samples again.
+    // The search ran on this processor's kernels, which round differently. A goal needs all its samples again.
     constexpr int64_t kSimulatedSamples = 8;
     listener_.progress("Simulating", 0, 0);
     verdict =
         judge.measure(target_.compile(graph_.clone()), has_goal(options_.goal) ? verdict.samples : kSimulatedSamples);
     if (!meets(verdict, options_.goal)) {
-      listener_.notice("The device rounds ties upwards, and so just misses the accuracy goal; ask for a little more.");
+      listener_.notice(
+          "The device rounds in its own way, and so just misses the accuracy goal; ask for a little more.");
     }
   }
   accuracy = {verdict.worst().name, verdict.worst().error.sqnr_db(), verdict.samples, verdict.top1_drop};
@@ -185,12 +210,14 @@ void Quantization::finish(Engine& engine) {
   }
   // First, so that calibration sees the weights that will run.
   complete_weights(kept);
+  if (options_.calibration && target_.needs_reaches()) check_capacity();
   if (options_.calibration) calibrate_and_search(engine, kept);
   if (options_.plan) {
     plan = options_.plan;
     plan->scheme = scheme_;
     plan->float_layers = kept;
     apply_factors();
+    note_reaches(graph_, plan->reaches);
     graph_ = quantized(kept);
   }
   if (!plan && find_quantized_nodes(graph_).empty() && !converts_) return;

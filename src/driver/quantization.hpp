@@ -23,6 +23,7 @@ class Quantization {
   void complete_weights(const FloatLayers& kept);
   void apply_factors();
   Graph quantized(const FloatLayers& layers) const;
+  void check_capacity() const;
   void calibrate_and_search(Engine& engine, const FloatLayers& kept);
 
   Graph& graph_;

@@ -4,11 +4,13 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "devices/dataflow/interpreter.hpp"
 #include "driver/baking.hpp"
 #include "driver/compile.hpp"
 #include "driver/files.hpp"
 #include "ir/interpreter.hpp"
 #include "rewrite/driver.hpp"
+#include "runtime/dataflow_executor.hpp"
 #include "targets/common/respelling.hpp"
 
 namespace edgewise {
@@ -40,11 +42,15 @@ Runner::Runner(std::string path, const RunnerOptions& options, Listener& listene
     : path_(std::move(path)), listener_(listener), images_(options.images) {
   ModelOrEngine file = load_model_or_engine(path_);
   if (Engine* engine = std::get_if<Engine>(&file.content)) {
-    if (options.reference) {
-      fail_usage("'{}' is an engine, but --reference interprets a model; give the ONNX file, or use --isa portable",
-                 path_);
+    RunnerOptions own = options;
+    if (options.reference) own.device.dataflow_interpreter = dataflow::interpret;
+    use_engine(std::move(*engine), options.shapes, own);
+    if (options.reference && executable_->dataflow().regions().empty()) {
+      fail_usage(
+          "'{}' is an engine, but --reference interprets a model, or layers for a fabric; give the ONNX file, or use "
+          "--isa portable",
+          path_);
     }
-    use_engine(std::move(*engine), options.shapes, options);
     return;
   }
   Model& model = std::get<Model>(file.content);

@@ -311,7 +311,7 @@ std::map<std::string, int64_t> count_layer_macs(const Graph& graph, const std::v
   std::map<std::string, int64_t> layers;
   const SymbolSizes sizes = bind_symbols(graph.input_ports(), inputs);
   const auto count = [&](const Node& node) {
-    if (node.op().traits().quant_role != QuantRole::kWeighted) return;
+    if (!is_weighted(node)) return;
     int64_t& macs = layers[layer_name(node)];
     macs = checked_add(macs, macs_of(node, sizes));
   };

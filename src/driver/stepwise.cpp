@@ -35,8 +35,7 @@ int64_t kernel_work(const Node& node, std::span<const Datum> inputs) {
 /// Kernels need their parameters, and whatever steers them, to be constants. Their data must not be, or it is folded.
 bool is_fed(const Node& node, size_t index, const Tensor& tensor) {
   if (index == 0) return true;
-  return tensor.count() > kSmallTensor && node.constant_input(index) == nullptr &&
-         node.op().traits().quant_role != QuantRole::kWeighted;
+  return tensor.count() > kSmallTensor && node.constant_input(index) == nullptr && !is_weighted(node);
 }
 
 /// A graph of this node alone. What it takes is added to `fed`.

@@ -3,6 +3,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "targets/cpu/cpu_target.hpp"
+#include "targets/dataflow/dataflow_target.hpp"
+#include "targets/dataflow/description.hpp"
 #include "targets/vendor/akida/quantizer.hpp"
 #include "targets/vendor/tensorrt/tensorrt.hpp"
 #include "targets/vta/description.hpp"
@@ -36,18 +38,25 @@ class EmulatedTarget : public CpuTarget {
 
 std::vector<std::string> target_names() {
   std::vector<std::string> names = {std::string(CpuTarget().name())};
-  for (const std::vector<std::string>& more : {vta::stock_names(), vendor::vendor_names()}) {
+  for (const std::vector<std::string>& more : {vta::stock_names(), dataflow::stock_names(), vendor::vendor_names()}) {
     names.insert(names.end(), more.begin(), more.end());
   }
   return names;
 }
 
+std::string describe_fabric(std::string_view name) {
+  const std::optional<std::string> description = dataflow::stock_description(name);
+  if (!description) fail_usage("--describe needs a --target that is one of {}", join(dataflow::stock_names()));
+  return *description;
+}
+
 std::optional<vendor::Vendor> find_vendor_target(std::string_view name, vendor::TensorRtOptions options) {
   std::optional<vendor::Vendor> found = vendor::find_vendor(name, options);
   if (found) return found;
-  if (name != CpuTarget().name() && !vta::find_config(name)) {
+  if (name != CpuTarget().name() && !dataflow::find_fabric(name) && !vta::find_config(name)) {
     fail_usage(
-        "there is no target '{}'; --target takes {}, a name such as jetpack-5.1, or the path of a vta_config.json",
+        "there is no target '{}'; --target takes {}, a name such as jetpack-5.1, or the path of a vta_config.json or "
+        "of a fabric's description",
         name, join(target_names()));
   }
   if (options.uses_dla || options.is_implicit)
@@ -55,10 +64,17 @@ std::optional<vendor::Vendor> find_vendor_target(std::string_view name, vendor::
   return std::nullopt;
 }
 
-std::unique_ptr<Target> find_target(std::string_view name) {
+std::unique_ptr<Target> find_target(std::string_view name, const dataflow::MapOptions& mapping) {
+  // A file's name is no part of an engine.
+  const auto name_or = [&](const char* kind) { return name.ends_with(".json") ? kind : std::string(name); };
+  if (const std::optional<dataflow::Fabric> fabric = dataflow::find_fabric(name)) {
+    return std::make_unique<dataflow::DataflowTarget>(name_or("dataflow"), *fabric, mapping);
+  }
+  if (mapping != dataflow::MapOptions()) {
+    fail_usage("the flags of the mapper are for a fabric such as dataflow-8, and not for {}", name);
+  }
   if (const std::optional<vta::Config> config = vta::find_config(name)) {
-    // A file's name is no part of an engine.
-    return std::make_unique<vta::VtaTarget>(name.ends_with(".json") ? "vta" : std::string(name), *config);
+    return std::make_unique<vta::VtaTarget>(name_or("vta"), *config);
   }
   const std::optional<vendor::Vendor> found = find_vendor_target(name);
   if (!found) return std::make_unique<CpuTarget>();

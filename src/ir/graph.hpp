@@ -105,6 +105,8 @@ class Node {
   Provenance sources_;
 };
 
+inline bool is_weighted(const Node& node) { return node.op().traits().quant_role == QuantRole::kWeighted; }
+
 /// A dataflow graph in SSA form, with use lists. It holds no dead node, and only a Patch changes it.
 class Graph {
  public:

@@ -25,8 +25,6 @@ const std::string* captured_name(const Value& value) {
   return nullptr;
 }
 
-bool is_weighted(const Node& node) { return node.op().traits().quant_role == QuantRole::kWeighted; }
-
 }  // namespace
 
 ExportNames::ExportNames(const Graph& main_graph) {

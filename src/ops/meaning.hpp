@@ -20,6 +20,9 @@ struct Meaning {
   float scale = 1;
   int64_t zero_point = 0;
 
+  /// The largest size that calibration saw of the stored floats. Engines do not keep it.
+  std::optional<float> reach = std::nullopt;
+
   /// The meaning of the stored tensor after a further transpose.
   Meaning transposed(const Permutation& further) const;
 

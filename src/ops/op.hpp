@@ -58,6 +58,9 @@ struct Traits {
   bool is_unpredictable = false;
 
   QuantRole quant_role = QuantRole::kFloat;
+
+  /// It holds an accelerator's code, which only an engine runs.
+  bool runs_on_device = false;
 };
 
 /// What an operator struct can do, with its type erased. Entries for members that it does not have are null.

@@ -14,8 +14,6 @@
 namespace edgewise {
 namespace {
 
-bool is_weighted(const Node& node) { return node.op().traits().quant_role == QuantRole::kWeighted; }
-
 bool is_data_use(const Use& use) { return use.node != nullptr && use.index < data_inputs(*use.node).size(); }
 
 /// By id: the values that a layer which stays in float reads, directly or through nodes that only move them.

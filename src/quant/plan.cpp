@@ -136,7 +136,7 @@ Plan read_plan(const Json& document) {
          document["edgewise_plan"].get<double>(), kPlanFormatVersion);
   }
   const std::vector<std::string> keys = {"edgewise_plan", "scheme",      "dequantize_first", "moments",
-                                         "float_layers",  "activations", "channel_factors"};
+                                         "float_layers",  "activations", "channel_factors",  "reaches"};
   for (const auto& [key, entry] : document.items()) {
     if (std::ranges::count(keys, key) == 0) fail("a plan has no section \"{}\"; it may have {}", key, join(keys));
   }
@@ -159,6 +159,12 @@ Plan read_plan(const Json& document) {
     if (!reason.is_string()) fail(R"(the float layer '{0}' needs a reason, as in "{0}": "it is sensitive")", name);
     plan.float_layers[name] = reason.get<std::string>();
   }
+  const Json reaches = read_section(document, "reaches");
+  for (const auto& [name, entry] : reaches.items()) {
+    if (!entry.is_number() || entry < 0 || entry >= kRoundsToInfinity)
+      fail("the reach of '{}' must be a number from 0 up", name);
+    plan.reaches[name] = entry.get<float>();
+  }
   if (document.contains("scheme")) plan.scheme = read_scheme(document["scheme"]);
   return plan;
 }
@@ -177,6 +183,9 @@ std::string to_json(const Plan& plan, const std::string& moments_file) {
   parts.push_back(section_text("float_layers", plan.float_layers, json_string));
   parts.push_back(section_text("activations", plan.activations, range_text));
   parts.push_back(section_text("channel_factors", plan.channel_factors, factors_text));
+  if (!plan.reaches.empty()) {
+    parts.push_back(section_text("reaches", plan.reaches, [](float reach) { return fmt::format("{}", reach); }));
+  }
   return fmt::format("{{\n{}\n}}\n", join(parts, ",\n"));
 }
 

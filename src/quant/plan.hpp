@@ -20,6 +20,9 @@ using LayerMoments = std::map<std::string, InputMoments>;
 /// By the name of the user's node: why it stays in float, to follow "because".
 using FloatLayers = std::map<std::string, std::string>;
 
+/// By the value's name. See quant/reaches.hpp.
+using Reaches = std::map<std::string, float>;
+
 /// What calibration found, for the user to read, edit and use again. A layer runs in int8 when its input has a range,
 /// unless it is among the float layers.
 struct Plan {
@@ -29,6 +32,7 @@ struct Plan {
   FloatLayers float_layers = {};
   std::optional<Scheme> scheme = std::nullopt;         // the target's own, if absent
   std::optional<Clipping> dequantizes = std::nullopt;  // how, if it is a plan for the model once that is back in float
+  Reaches reaches = {};
 
   bool operator==(const Plan&) const = default;
 };

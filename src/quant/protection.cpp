@@ -29,7 +29,7 @@ FloatLayers find_decoding_layers(const Graph& graph, LayerFilter accepts) {
     if (!feeds_layer && has_float_weights(node) && accepts(node) && reads_softmax(node)) {
       layers[layer_name(node)] = "a layer that decodes probabilities into an output is protected";
     }
-    if (!feeds_layer && node.op().traits().quant_role != QuantRole::kWeighted) continue;
+    if (!feeds_layer && !is_weighted(node)) continue;
     for (const Value* input : node.inputs()) {
       if (input != nullptr) feeding_layers.insert(input->producer());
     }

@@ -1,6 +1,7 @@
 #include "runtime/executable.hpp"
 
 #include "kernels/kernel_set.hpp"
+#include "runtime/dataflow_executor.hpp"
 #include "runtime/vta_executor.hpp"
 #include "runtime/weight_cache.hpp"
 
@@ -10,7 +11,8 @@ Executable::Executable(Engine engine, std::string_view instruction_set, const De
     : engine_(std::move(engine)),
       kernels_(kernels::kernels_for(instruction_set)),
       weights_(std::make_unique<runtime::WeightCache>(engine_.file)),
-      vta_(std::make_unique<runtime::VtaExecutor>(engine_.program, device)) {}
+      vta_(std::make_unique<runtime::VtaExecutor>(engine_.program, device)),
+      dataflow_(std::make_unique<runtime::DataflowExecutor>(engine_.program, device)) {}
 
 Executable::~Executable() = default;
 

@@ -12,6 +12,7 @@ namespace kernels {
 struct KernelSet;
 }
 namespace runtime {
+class DataflowExecutor;
 class VtaExecutor;
 class WeightCache;
 }  // namespace runtime
@@ -32,12 +33,14 @@ class Executable {
   const kernels::KernelSet& kernel_set() const { return kernels_; }
   runtime::WeightCache& weight_cache() const { return *weights_; }
   runtime::VtaExecutor& vta() const { return *vta_; }
+  runtime::DataflowExecutor& dataflow() const { return *dataflow_; }
 
  private:
   Engine engine_;
   const kernels::KernelSet& kernels_;
   std::unique_ptr<runtime::WeightCache> weights_;
   std::unique_ptr<runtime::VtaExecutor> vta_;
+  std::unique_ptr<runtime::DataflowExecutor> dataflow_;
 };
 
 }  // namespace edgewise

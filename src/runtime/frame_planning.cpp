@@ -8,7 +8,6 @@
 #include "ops/inference.hpp"
 #include "ops/layers/layer.hpp"
 #include "ops/layers/tap.hpp"
-#include "ops/layers/vta_region.hpp"
 #include "runtime/arena.hpp"
 #include "runtime/frame.hpp"
 
@@ -156,7 +155,8 @@ void Frame::prepare_step(const Step& step, StepState& state) {
     state.action = Action::kEvaluate;
     state.report.method = Method::kReference;
   } else if (are_constant(step.outputs, facts_) ||
-             (are_constant(step.inputs, facts_) && are_static(step.outputs, facts_) && !step.op.is<ops::VtaRegion>())) {
+             (are_constant(step.inputs, facts_) && are_static(step.outputs, facts_) &&
+              !step.op.traits().runs_on_device)) {
     state.action = Action::kSkip;
     state.report.method = Method::kOncePerShape;
     if (!are_constant(step.outputs, facts_)) evaluate_step(step, state);
@@ -190,7 +190,8 @@ void Frame::plan(const Step& step, StepState& state, std::vector<const Fact*> in
                               executable.kernel_set(),
                               workspace_.pool.threads(),
                               stores_weights(program_, step) ? &executable.weight_cache() : nullptr,
-                              executable.vta()};
+                              executable.vta(),
+                              executable.dataflow()};
   state.report.macs = count_macs(step.op, request.inputs, *request.outputs[0]).value();
   state.report.is_integer = request.has(0) && ops::is_8_bit(request.dtype(0));
   state.report.reads_floats = request.has(0) && is_float(request.dtype(0));

@@ -34,7 +34,14 @@ struct Fabric {
   double host_bytes_per_cycle = 1;
   double switch_cycles = 0;  // from one context to the next, beside loading its weights
 
+  // Beside activations and weights of 8 bits.
+  bool has_4_bit_weights = true;
+  bool has_16_bits = true;
+
   Resources whole() const { return cluster * clusters; }
 };
+
+/// Fails on a number that is not positive, or is far beyond any chip's.
+void check(const Fabric& fabric);
 
 }  // namespace edgewise::dataflow

@@ -26,23 +26,7 @@ void check_layer(const Fabric& fabric, const Layer& layer, const LayerMapping& m
 
 void check_cluster(const Fabric& fabric, const Network& network, const Mapping& mapping, Stretch context,
                    int64_t cluster) {
-  Resources used;
-  std::set<int64_t> entering;
-  for (int64_t index = context.begin; index < context.end; ++index) {
-    const Layer& layer = network[index];
-    const LayerMapping& mapped = mapping.layers[index];
-    const int64_t pieces = std::ranges::count(mapped.clusters, cluster);
-    if (pieces == 0) continue;
-    int64_t buffer_bytes = 0;
-    for (size_t input = 0; input < layer.inputs.size(); ++input) {
-      const Edge& edge = layer.inputs[input];
-      buffer_bytes = checked_add(buffer_bytes, checked_multiply(mapped.buffer_rows[input], edge.row_bytes));
-      if (!context.contains(edge.source)) continue;
-      const LayerMapping& source = mapping.layers[edge.source];
-      if (std::ranges::count(source.clusters, cluster) < source.pieces()) entering.insert(edge.source);
-    }
-    used = used + needs_of_piece(layer, mapped.pieces(), mapped.units, buffer_bytes) * pieces;
-  }
+  const auto [used, links] = use_of_cluster(network, mapping, context, cluster);
   const auto expect_within = [&](int64_t need, int64_t supply, std::string_view what) {
     if (need <= supply) return;
     fail("cluster {} needs {} {} in the context from '{}' on, but has {}", cluster, need, what,
@@ -51,7 +35,7 @@ void check_cluster(const Fabric& fabric, const Network& network, const Mapping& 
   expect_within(used.controllers, fabric.cluster.controllers, "controllers");
   expect_within(used.units, fabric.cluster.units, "compute units");
   expect_within(used.bytes, fabric.cluster.bytes, "bytes of memory");
-  expect_within(std::ssize(entering), fabric.links, "links");
+  expect_within(links, fabric.links, "links");
 }
 
 }  // namespace
@@ -63,9 +47,36 @@ Resources needs_of_piece(const Layer& layer, int64_t pieces, int64_t units, int6
   return {1, units, checked_add(checked_multiply(channels, layer.channel_weight_bytes), buffers)};
 }
 
+Resources needs_of_piece(const Layer& layer, const LayerMapping& mapped) {
+  int64_t buffer_bytes = 0;
+  for (size_t input = 0; input < layer.inputs.size(); ++input) {
+    buffer_bytes =
+        checked_add(buffer_bytes, checked_multiply(mapped.buffer_rows[input], layer.inputs[input].row_bytes));
+  }
+  return needs_of_piece(layer, mapped.pieces(), mapped.units, buffer_bytes);
+}
+
 int64_t cycles_per_row(const Fabric& fabric, const Layer& layer, int64_t pieces, int64_t units) {
   const int64_t macs = checked_multiply(ceil_divide(layer.channels, pieces), layer.channel_macs);
   return std::max<int64_t>(ceil_divide(macs, units * fabric.macs_per_cycle), 1);
+}
+
+ClusterUse use_of_cluster(const Network& network, const Mapping& mapping, Stretch context, int64_t cluster) {
+  Resources used;
+  std::set<int64_t> entering;
+  for (int64_t index = context.begin; index < context.end; ++index) {
+    const Layer& layer = network[index];
+    const LayerMapping& mapped = mapping.layers[index];
+    const int64_t pieces = std::ranges::count(mapped.clusters, cluster);
+    if (pieces == 0) continue;
+    for (const Edge& edge : layer.inputs) {
+      if (!context.contains(edge.source)) continue;
+      const LayerMapping& source = mapping.layers[edge.source];
+      if (std::ranges::count(source.clusters, cluster) < source.pieces()) entering.insert(edge.source);
+    }
+    used = used + needs_of_piece(layer, mapped) * pieces;
+  }
+  return {used, std::ssize(entering)};
 }
 
 void validate(const Fabric& fabric, const Network& network, const Mapping& mapping) {
@@ -79,6 +90,9 @@ void validate(const Fabric& fabric, const Network& network, const Mapping& mappi
     check_layer(fabric, network[index], mapping.layers[index]);
   }
   for (const Stretch& context : mapping.contexts) {
+    for (int64_t index = context.begin + 1; index < context.end; ++index) {
+      if (network[index].follows_host) fail("'{}' waits for the host within a context", network[index].name);
+    }
     for (int64_t cluster = 0; cluster < fabric.clusters; ++cluster) {
       check_cluster(fabric, network, mapping, context, cluster);
     }

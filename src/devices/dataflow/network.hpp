@@ -10,21 +10,26 @@ namespace edgewise::dataflow {
 
 inline constexpr int64_t kHost = -1;
 
-/// One input of a layer. Row r of the result reads `window` rows from `(r * stride - padding) / repeats` on. A stride
-/// of zero with a window of all rows takes the input whole.
+/// Some layers, rows or positions that follow each other.
+struct Stretch {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  bool contains(int64_t index) const { return index >= begin && index < end; }
+  auto operator<=>(const Stretch&) const = default;
+};
+
+/// One input of a layer.
 struct Edge {
   int64_t source = kHost;  // an earlier layer
   int64_t rows = 1;
   int64_t row_bytes = 1;
-  int64_t window = 1;
-  int64_t stride = 1;
-  int64_t padding = 0;
-  int64_t repeats = 1;
 
-  /// Both lie within the input, and never fall as `row` rises.
-  int64_t first_row(int64_t row) const;
-  int64_t end_row(int64_t row) const;
+  /// For each row of the layer, the rows that its buffer must hold. Neither end ever falls.
+  std::vector<Stretch> windows = {};
 
+  int64_t first_row(int64_t row) const { return windows[row].begin; }
+  int64_t end_row(int64_t row) const { return windows[row].end; }
   int64_t frame_bytes() const { return rows * row_bytes; }
 };
 
@@ -40,18 +45,12 @@ struct Layer {
   /// Each channel reads only its own, so a piece buffers only its share of the inputs.
   bool is_channelwise = false;
   bool is_output = false;
+
+  /// The host computes something before it, so it begins a context.
+  bool follows_host = false;
 };
 
 /// Each layer comes after those that it reads.
 using Network = std::vector<Layer>;
-
-/// Some layers in a row.
-struct Stretch {
-  int64_t begin = 0;
-  int64_t end = 0;
-
-  bool contains(int64_t layer) const { return layer >= begin && layer < end; }
-  auto operator<=>(const Stretch&) const = default;
-};
 
 }  // namespace edgewise::dataflow

@@ -25,11 +25,12 @@ class Pipeline {
   }
 
   /// A row's time follows from those of the rows that it waits for, so any order of running them gives the same.
-  PipelineRun run() {
+  PipelineRun run(RowAction action) {
     for (bool has_moved = true; has_moved;) {
       has_moved = false;
       for (int64_t index = context_.begin; index < context_.end; ++index) {
         while (!is_done(index) && run_row(index)) {
+          action(index, stage(index).next_row() - 1);
           has_moved = true;
         }
       }
@@ -46,7 +47,7 @@ class Pipeline {
 
  private:
   struct Buffer {
-    Edge edge;
+    const Edge& edge;
     int64_t reader;
     int64_t capacity;
     int64_t reader_rows = 0;  // that had to end for the last row to find room
@@ -130,7 +131,12 @@ class Pipeline {
 
 PipelineRun run_pipeline(const Fabric& fabric, const Network& network, const Mapping& mapping, Stretch context,
                          int64_t frames) {
-  return Pipeline(fabric, network, mapping, context, frames).run();
+  return run_pipeline(fabric, network, mapping, context, frames, [](int64_t /*layer*/, int64_t /*row*/) {});
+}
+
+PipelineRun run_pipeline(const Fabric& fabric, const Network& network, const Mapping& mapping, Stretch context,
+                         int64_t frames, RowAction action) {
+  return Pipeline(fabric, network, mapping, context, frames).run(action);
 }
 
 }  // namespace edgewise::dataflow

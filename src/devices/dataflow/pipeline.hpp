@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/function_ref.hpp"
 #include "devices/dataflow/mapping.hpp"
 
 namespace edgewise::dataflow {
@@ -15,5 +16,11 @@ struct PipelineRun {
 /// readers has room for the row. The host is taken to keep up.
 PipelineRun run_pipeline(const Fabric& fabric, const Network& network, const Mapping& mapping, Stretch context,
                          int64_t frames);
+
+/// Computes a row. It is called in an order in which the rows could run.
+using RowAction = FunctionRef<void(int64_t layer, int64_t row)>;
+
+PipelineRun run_pipeline(const Fabric& fabric, const Network& network, const Mapping& mapping, Stretch context,
+                         int64_t frames, RowAction action);
 
 }  // namespace edgewise::dataflow

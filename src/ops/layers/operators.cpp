@@ -1,4 +1,5 @@
 #include "ops/layers/attention.hpp"
+#include "ops/layers/dataflow_region.hpp"
 #include "ops/layers/layer.hpp"
 #include "ops/layers/shift_layer.hpp"
 #include "ops/layers/tap.hpp"
@@ -8,8 +9,8 @@
 namespace edgewise {
 
 std::vector<Op> layer_operators() {
-  return {ops::AffineLayer{}, ops::AttentionLayer{}, ops::ConvLayer{}, ops::MatMulLayer{}, ops::ShiftLayer{},
-          ops::Tap{},         ops::VtaRegion{}};
+  return {ops::AffineLayer{}, ops::AttentionLayer{}, ops::ConvLayer{}, ops::DataflowRegion{},
+          ops::MatMulLayer{}, ops::ShiftLayer{},     ops::Tap{},       ops::VtaRegion{}};
 }
 
 }  // namespace edgewise

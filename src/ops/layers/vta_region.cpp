@@ -33,7 +33,8 @@ Traits VtaRegion::traits() {
   return {.inputs = {kFirstTensor + 1, kAnyNumber},
           .outputs = {1, kAnyNumber},
           .since_opset = 0,
-          .quant_role = QuantRole::kWeighted};
+          .quant_role = QuantRole::kWeighted,
+          .runs_on_device = true};
 }
 
 void VtaRegion::infer(Inference& node) const {

@@ -133,16 +133,25 @@ void Pad::eval(Evaluation& node) const {
   const Extents extents = node.output_extents();
   if (count_elements(extents) == 0) return node.set_output(Tensor::zeros(result.dtype(), extents));
 
-  const size_t rank = result.rank();
   const Tensor value = node.has(kValue) ? node.input(kValue) : Tensor::zeros(result.dtype(), {});
-  const Tensor* axes = node.has(kAxes) ? &node.input(kAxes) : nullptr;
-  const std::vector<int64_t> pads = pads_of_all_axes(node.input(kPads), axes, rank);
+  const std::vector<std::vector<int64_t>> copied =
+      sources(result.extents(), node.input(kPads), node.has(kAxes) ? &node.input(kAxes) : nullptr);
   // Last axis first: it is copied element by element, so do that while the tensor is smallest.
-  for (size_t axis = rank; axis-- > 0;) {
-    if (pads[axis] == 0 && pads[rank + axis] == 0) continue;
-    result = gathered(result, axis, sources_along(mode, result.extents()[axis], pads[axis], pads[rank + axis]), &value);
+  for (size_t axis = copied.size(); axis-- > 0;) {
+    if (!copied[axis].empty()) result = gathered(result, axis, copied[axis], &value);
   }
   node.set_output(result);
+}
+
+std::vector<std::vector<int64_t>> Pad::sources(const Extents& extents, const Tensor& pads, const Tensor* axes) const {
+  const size_t rank = extents.size();
+  const std::vector<int64_t> all = pads_of_all_axes(pads, axes, rank);
+  std::vector<std::vector<int64_t>> copied(rank);
+  for (size_t axis = 0; axis < rank; ++axis) {
+    if (all[axis] != 0 || all[rank + axis] != 0)
+      copied[axis] = sources_along(mode, extents[axis], all[axis], all[rank + axis]);
+  }
+  return copied;
 }
 
 void Pad::read(NodeReader& node) {

@@ -19,6 +19,9 @@ struct Pad {
   void write(NodeWriter& node) const;
   bool relayout(Relayout& layout);
   std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
+
+  /// For each entry of each axis, the one that it copies, or -1 for the constant. Empty for an axis without pads.
+  std::vector<std::vector<int64_t>> sources(const Extents& extents, const Tensor& pads, const Tensor* axes) const;
 };
 
 }  // namespace edgewise::ops

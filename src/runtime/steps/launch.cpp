@@ -46,7 +46,7 @@ std::optional<Launch> plan_launch(const LaunchRequest& request) {
 
   for (const auto plan : {plan_conv_layer, plan_matmul_layer, plan_attention, plan_planar_conv, plan_transposed_conv,
                           plan_recurrence, plan_dynamic_quantize, plan_elementwise, plan_copy, plan_pool,
-                          plan_reduction, plan_resampling, plan_vta_region}) {
+                          plan_reduction, plan_resampling, plan_vta_region, plan_dataflow_region}) {
     if (std::optional<Launch> launch = plan(request)) return launch;
   }
   return std::nullopt;

@@ -12,6 +12,7 @@
 
 namespace edgewise::runtime {
 
+class DataflowExecutor;
 class VtaExecutor;
 
 /// What a planned step runs on. No output overlaps an input.
@@ -51,6 +52,7 @@ struct LaunchRequest {
   int threads;
   WeightCache* weight_cache;  // null unless the program itself stores the step's weights
   VtaExecutor& vta;
+  DataflowExecutor& dataflow;
 
   template <class T>
   const T* as() const {
@@ -91,7 +93,8 @@ std::optional<Launch> plan_pool(const LaunchRequest& request);
 std::optional<Launch> plan_reduction(const LaunchRequest& request);
 std::optional<Launch> plan_resampling(const LaunchRequest& request);
 
-/// Beside its executor.
+// Beside their executors.
+std::optional<Launch> plan_dataflow_region(const LaunchRequest& request);
 std::optional<Launch> plan_vta_region(const LaunchRequest& request);
 
 }  // namespace edgewise::runtime

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "targets/common/cuts.hpp"
 
 namespace edgewise {
 namespace {
@@ -49,42 +50,39 @@ Positions survey(const Graph& graph, const std::vector<Node*>& order, std::span<
   return changes;
 }
 
-/// The best way to a cut.
-struct Way {
-  int contexts = 0;
-  int64_t crossing_elements = 0;
-  size_t previous_cut = 0;
-
-  auto operator<=>(const Way&) const = default;
-};
+void check_parts(const std::vector<Node*>& order, const Positions& positions, int64_t capacity) {
+  size_t last_cut = 0;
+  for (size_t cut = 1; cut <= order.size(); ++cut) {
+    if (positions.open_groups[cut] > 0) continue;
+    const int64_t cost = positions.cost_before[cut] - positions.cost_before[last_cut];
+    if (cost > capacity) {
+      fail("what lies from {} to {} cannot be parted, and needs {} where a context has {}", order[last_cut]->describe(),
+           order[cut - 1]->describe(), cost, capacity);
+    }
+    last_cut = cut;
+  }
+}
 
 }  // namespace
 
 std::vector<int> assign_contexts(const Graph& graph, std::span<const NodeGroup> groups, int64_t capacity) {
   const std::vector<Node*> order = graph.sorted_nodes();
   const Positions positions = survey(graph, order, groups);
-  std::vector<std::optional<Way>> ways(order.size() + 1);
-  ways[0] = Way{};
-  size_t last_cut = 0;
-  for (size_t cut = 1; cut <= order.size(); ++cut) {
-    if (positions.open_groups[cut] > 0) continue;
-    for (size_t from = cut; from-- > 0 && positions.cost_before[cut] - positions.cost_before[from] <= capacity;) {
-      if (!ways[from]) continue;
-      const Way way{ways[from]->contexts + 1, ways[from]->crossing_elements + positions.crossing_elements[cut], from};
-      if (!ways[cut] || way < *ways[cut]) ways[cut] = way;
-    }
-    if (!ways[cut]) {
-      fail("what lies from {} to {} cannot be parted, and needs {} where a context has {}", order[last_cut]->describe(),
-           order[cut - 1]->describe(), positions.cost_before[cut] - positions.cost_before[last_cut], capacity);
-    }
-    last_cut = cut;
-  }
+  check_parts(order, positions, capacity);
+  // One context more costs more than all cuts together.
+  const auto per_context = std::accumulate(positions.crossing_elements.begin(), positions.crossing_elements.end(), 1.0);
+  std::vector<double> costs;
+  const auto costs_ending_at = [&](int64_t end) -> const std::vector<double>& {
+    const auto first = std::ranges::lower_bound(positions.cost_before, positions.cost_before[end] - capacity);
+    const int64_t longest = positions.open_groups[end] > 0 ? 0 : end - (first - positions.cost_before.begin());
+    costs.assign(longest, per_context + static_cast<double>(positions.crossing_elements[end]));
+    return costs;
+  };
+  const std::vector<int64_t> ends = cheapest_cuts(std::ssize(order), costs_ending_at).value().ends;
 
   std::vector<int> contexts(graph.node_id_limit(), 0);
-  for (size_t cut = order.size(); cut > 0; cut = ways[cut]->previous_cut) {
-    for (size_t i = ways[cut]->previous_cut; i < cut; ++i) {
-      contexts[order[i]->id()] = ways[cut]->contexts - 1;
-    }
+  for (int64_t place = 0; place < std::ssize(order); ++place) {
+    contexts[order[place]->id()] = static_cast<int>(std::ranges::upper_bound(ends, place) - ends.begin());
   }
   return contexts;
 }

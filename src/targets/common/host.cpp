@@ -58,14 +58,20 @@ void move_data_as_codes(Graph& graph) {
   note_meanings_of_codes(graph);
 }
 
-void lower_for_host(Graph& graph) {
+void lower_to_layers(Graph& graph) {
   rewrite_and_clean(graph,
                     joined({layer_rules(), {integer_product_rule(), global_pool_rule(), channel_selection_rule()}}));
   rewrite_and_clean(graph, fusion_rules());
   for_each_graph(graph, [](Graph& part) { move_channels_last(part); });
   // Transposes that cancelled may have stood between a layer and what follows it.
   rewrite_and_clean(graph, joined({transpose_rules(), {dynamic_transpose_rule()}, fusion_rules()}));
-  rewrite(graph, {attention_rule()});
+}
+
+void fuse_attention(Graph& graph) { rewrite(graph, {attention_rule()}); }
+
+void lower_for_host(Graph& graph) {
+  lower_to_layers(graph);
+  fuse_attention(graph);
 }
 
 }  // namespace edgewise

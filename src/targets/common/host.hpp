@@ -13,6 +13,12 @@ Rules host_legalizing_rules();
 void move_data_as_codes(Graph& graph);
 
 /// The others, which make fused, channels-last layers of the rest.
+void lower_to_layers(Graph& graph);
+
+/// For the processor alone, whose attention is one step.
+void fuse_attention(Graph& graph);
+
+/// Both.
 void lower_for_host(Graph& graph);
 
 }  // namespace edgewise

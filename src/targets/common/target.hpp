@@ -43,8 +43,15 @@ class Target {
     return compile(std::move(region));
   }
 
-  /// Its device takes known shapes, and only the codes of its scheme. What that cannot run goes to the processor.
+  /// Its device takes known shapes, and with a scheme of shifts only the codes of that. What that cannot run goes to
+  /// the processor.
   virtual bool has_accelerator() const { return false; }
+
+  /// Its device has no floats, so the values between those that int8 covers need ranges too. See quant/reaches.hpp.
+  virtual bool needs_reaches() const { return false; }
+
+  /// For such a device: fails if a graph in Q/DQ form cannot fit, whatever its ranges are.
+  virtual void check_capacity(Graph /*region*/) const {}
 
   /// What a weighted node must also meet to run on the accelerator.
   virtual std::span<const Constraint> accelerator_constraints() const { return {}; }

@@ -1,7 +1,5 @@
 #include "targets/vta/vta_target.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "base/text.hpp"
@@ -14,14 +12,6 @@
 
 namespace edgewise::vta {
 namespace {
-
-std::string quoted_list(std::vector<std::string> names) {
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  for (std::string& name : names) {
-    name = fmt::format("'{}'", name);
-  }
-  return join_some(names);
-}
 
 /// It only quantizes, scales or transposes what the device takes or gives.
 bool is_at_border(const Node& node) {

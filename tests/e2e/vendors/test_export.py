@@ -196,6 +196,8 @@ def test_every_rule_has_a_source_and_none_that_is_unconfirmed_is_an_obstacle():
         "vta-ultra96",
         "vta-zcu104",
         "vta-de10nano",
+        "dataflow-8",
+        "dataflow-4",
         *VENDORS,
     ]
     rules = [rule for target in targets for rule in target["rules"]]

@@ -91,8 +91,8 @@ def shape_flags(inputs):
     return [word for name, array in inputs.items() if array.ndim for word in ("--shape", shape_text(name, array.shape))]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_a_random_graph(seed, tmp_path):
+def random_case(seed):
+    """A float model with a layer, and its inputs."""
     rng = np.random.default_rng(seed)
     while True:
         case = generate(int(rng.integers(1 << 30)))
@@ -100,8 +100,13 @@ def test_a_random_graph(seed, tmp_path):
         has_layer = any(node.op_type in ("Conv", "ConvTranspose", "Gemm", "MatMul") for node in case.model.graph.node)
         is_float = not any("Quantize" in node.op_type for node in case.model.graph.node)
         if has_layer and is_float and all(array.size for array in inputs.values()):
-            break
-    model = save_model(case.model, tmp_path / "model.onnx")
+            return case.model, inputs
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_random_graph(seed, tmp_path):
+    proto, inputs = random_case(seed)
+    model = save_model(proto, tmp_path / "model.onnx")
     assert_follows_its_file(model, save_arrays(inputs, tmp_path / "in.npz"), inputs, tmp_path, *shape_flags(inputs))
 
 

@@ -6,8 +6,8 @@
 #include "base/random.hpp"
 #include "devices/dataflow/pipeline.hpp"
 #include "support/scratch.hpp"
-#include "targets/dataflow/costs.hpp"
-#include "targets/dataflow/mapper.hpp"
+#include "targets/dataflow/mapper/costs.hpp"
+#include "targets/dataflow/mapper/mapper.hpp"
 
 namespace edgewise::dataflow {
 namespace {
@@ -16,9 +16,14 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 const Fabric kRoomy = {4, {8, 16, 1 << 20}, 16, 4, 16, 100, 8, 1000};
 
-Edge edge_from(const Network& network, int64_t source, int64_t window = 1) {
-  const int64_t rows = source == kHost ? 16 : network[source].rows;
-  return {source, rows, source == kHost ? 64 : network[source].row_bytes, window, 1, window / 2};
+/// Every `stride`th row of the source gives `repeats` rows.
+Edge edge_from(const Network& network, int64_t source, int64_t window = 1, int64_t stride = 1, int64_t repeats = 1) {
+  Edge edge = {source, source == kHost ? 16 : network[source].rows, source == kHost ? 64 : network[source].row_bytes};
+  for (int64_t row = 0; row < ceil_divide(edge.rows * repeats, stride); ++row) {
+    const int64_t first = row * stride / repeats - window / 2;
+    edge.windows.push_back({std::max<int64_t>(first, 0), std::min(first + window, edge.rows)});
+  }
+  return edge;
 }
 
 /// Windows, strides, upsampling, whole operands, skips and several ends.
@@ -27,12 +32,12 @@ Network random_network(Random& random, int64_t size, int64_t most_channels) {
   for (int64_t index = 0; index < size; ++index) {
     const int64_t source =
         index == 0 || random.chance(0.05F) ? kHost : random.integer(std::max<int64_t>(index - 2, 0), index - 1);
-    Edge main = edge_from(network, source, 2 * random.integer(0, 2) + 1);
-    if (random.chance(0.15F)) main.stride = 2;
-    if (random.chance(0.15F) && main.rows < 16) main = {source, main.rows, main.row_bytes, 1, 1, 0, 2};
+    const int64_t window = 2 * random.integer(0, 2) + 1;
+    Edge main = edge_from(network, source, window, random.chance(0.15F) ? 2 : 1);
+    if (random.chance(0.15F) && main.rows < 16) main = edge_from(network, source, 1, 1, 2);
     Layer layer{.name = fmt::format("layer{}", index),
                 .inputs = {main},
-                .rows = ceil_divide(main.rows * main.repeats, main.stride),
+                .rows = std::ssize(main.windows),
                 .row_bytes = random.integer(16, 128),
                 .channels = random.integer(1, most_channels),
                 .channel_macs = random.integer(50, 3000),
@@ -41,7 +46,7 @@ Network random_network(Random& random, int64_t size, int64_t most_channels) {
                 .is_output = index + 1 == size};
     if (index > 1 && random.chance(0.5F)) {
       Edge skip = edge_from(network, random.integer(std::max<int64_t>(index - 6, 0), index - 1));
-      if (skip.rows != layer.rows) skip = {skip.source, skip.rows, skip.row_bytes, skip.rows, 0};
+      if (skip.rows != layer.rows) skip.windows.assign(layer.rows, {0, skip.rows});
       layer.inputs.push_back(skip);
     }
     network.push_back(layer);
