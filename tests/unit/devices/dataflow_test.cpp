@@ -42,10 +42,17 @@ TEST(DataflowSimulator, ComputesWhatWasWorkedOutByHand) {
   const Frame expected = {1, 1, -6, 2, 2, -2};
   const Image image = second_difference(4);
   std::vector<Frame> frames = {kInput};
-  // Two rows of the copy, six of the convolution at three cycles each, and the last sum.
-  const int64_t cycles = Simulator(image).run(frames).at(0);
-  EXPECT_EQ(cycles, 2 + 6 * 3 + 2);
+  // Two rows of the copy. Then the convolution and the sum take turns, as the buffer between them holds one row.
+  EXPECT_EQ(Simulator(image).run(frames).at(0), 2 + 6 * (3 + 2));
   EXPECT_EQ(frames.back(), expected);
+
+  // With a second row they overlap, and only the last sum counts.
+  Image roomy = image;
+  roomy.mapping.layers.back().buffer_rows.front() = 2;
+  frames = {kInput};
+  EXPECT_EQ(Simulator(roomy).run(frames).at(0), 2 + 6 * 3 + 2);
+  EXPECT_EQ(frames.back(), expected);
+
   frames = {kInput};
   interpret(image.code, frames);
   EXPECT_EQ(frames.back(), expected);
