@@ -11,13 +11,6 @@
 namespace edgewise {
 namespace {
 
-std::vector<std::string> names_read_by(const NodeProto& node) {
-  std::vector<std::string> names = captured_names(node);
-  names.insert(names.begin(), node.inputs.begin(), node.inputs.end());
-  std::erase(names, "");
-  return names;
-}
-
 std::vector<std::string> free_names(const GraphProto& graph) {
   std::vector<std::string> names;
   for (const NodeProto& node : graph.nodes) {
@@ -104,6 +97,13 @@ std::vector<std::string> captured_names(const NodeProto& node) {
       }
     }
   }
+  return names;
+}
+
+std::vector<std::string> names_read_by(const NodeProto& node) {
+  std::vector<std::string> names = captured_names(node);
+  names.insert(names.begin(), node.inputs.begin(), node.inputs.end());
+  std::erase(names, "");
   return names;
 }
 

@@ -133,16 +133,23 @@ ExportedModel export_onnx(const Model& model, std::optional<int> opset) {
 SavedModel save_onnx(const Model& model, const std::string& path, std::optional<int> opset) {
   check_not_source_data(model.info, path);
   Messages messages = to_messages(model, opset);
-  SavedModel saved{0, messages.fitted.opset, std::move(messages.operator_counts)};
-  std::vector<SharedBytes> pieces = encode_model(messages.proto);
+  SavedModel saved = save_proto(std::move(messages.proto), path, model.info);
+  saved.opset = messages.fitted.opset;
+  saved.operator_counts = std::move(messages.operator_counts);
+  return saved;
+}
+
+SavedModel save_proto(ModelProto proto, const std::string& path, const ModelInfo& source) {
+  SavedModel saved;
+  std::vector<SharedBytes> pieces = encode_model(proto);
   std::vector<SharedBytes> data;
   std::optional<FileDraft> data_file;
   if (total_size(pieces) > kMostFileBytes) {
     if (is_stream_file(path)) fail_usage("a model over 2 GB takes two files, so '{}' must be a file", path);
     saved.data_path = path + ".data";
-    check_not_source_data(model.info, *saved.data_path);
-    data = move_weights_out(*messages.proto.graph, std::filesystem::path(*saved.data_path).filename().string());
-    pieces = encode_model(messages.proto);
+    check_not_source_data(source, *saved.data_path);
+    data = move_weights_out(*proto.graph, std::filesystem::path(*saved.data_path).filename().string());
+    pieces = encode_model(proto);
     check_fits_one_file(pieces);
     data_file.emplace(*saved.data_path, data);
   }

@@ -85,4 +85,9 @@ struct SavedModel {
 /// pass 2 GB go beside it, into `path` + ".data".
 SavedModel save_onnx(const Model& model, const std::string& path, std::optional<int> opset = std::nullopt);
 
+struct ModelProto;
+
+/// The same for messages as they stand. It tells only the size and the data's path.
+SavedModel save_proto(ModelProto proto, const std::string& path, const ModelInfo& source = {});
+
 }  // namespace edgewise

@@ -31,6 +31,7 @@ struct TensorProto {
     kSegment = 3,
     kFloatData = 4,
     kInt32Data = 5,
+    kStringData = 6,
     kInt64Data = 7,
     kName = 8,
     kRawData = 9,
@@ -51,6 +52,7 @@ struct TensorProto {
   bool is_external = false;
   bool is_segment = false;
   std::shared_ptr<const void> owner;  // of `raw_data`, in a tensor that is being written
+  std::string_view encoded;           // the whole message, if it was read
 };
 
 struct SparseTensorProto {
@@ -185,6 +187,7 @@ struct FunctionProto {
     kName = 1,
     kInput = 4,
     kOutput = 5,
+    kAttribute = 6,
     kNode = 7,
     kOpsetImport = 9,
     kDomain = 10,
@@ -198,6 +201,7 @@ struct FunctionProto {
   std::string overload;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+  std::vector<std::string> attributes;  // those without a default
   std::vector<AttributeProto> default_attributes;
   std::vector<NodeProto> nodes;
   std::vector<OpsetProto> opsets;
@@ -235,8 +239,7 @@ ModelProto decode_model(std::string_view bytes);
 
 std::vector<int64_t> decode_integers(const Runs& runs);
 
-/// The file, in pieces that share the bytes of the main graph's initializers. It writes tensors from their `raw_data`
-/// or as external, and no sparse ones.
+/// The file, in pieces that share the bytes of the main graph's initializers.
 std::vector<SharedBytes> encode_model(const ModelProto& model);
 
 /// An attribute that was read, as a field of a node again. It may have been given another name since.

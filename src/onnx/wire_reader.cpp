@@ -72,6 +72,7 @@ void read_entry(pbf_reader message, Entries& entries) {
 }
 
 void read_tensor(pbf_reader message, TensorProto& tensor) {
+  tensor.encoded = {message.data().data(), message.data().size()};
   while (message.next()) {
     switch (message.tag_and_type()) {
       case sized(TensorProto::kName):
@@ -390,6 +391,9 @@ void read_function(pbf_reader message, FunctionProto& function) {
         break;
       case sized(FunctionProto::kDefaultAttribute):
         read_attribute(message.get_message(), function.default_attributes.emplace_back(), 0);
+        break;
+      case sized(FunctionProto::kAttribute):
+        function.attributes.push_back(message.get_string());
         break;
       case sized(FunctionProto::kNode):
         read_node(message.get_message(), function.nodes.emplace_back(), 0);

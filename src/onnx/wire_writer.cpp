@@ -32,6 +32,20 @@ void write_entries(pbf_writer& message, uint32_t tag, const Entries& entries) {
   }
 }
 
+/// The elements of a tensor that was read, where they are not its `raw_data`.
+std::string listed_elements(const TensorProto& tensor) {
+  std::string bytes;
+  protozero::pbf_reader message(tensor.encoded.data(), tensor.encoded.size());
+  for (const char* start = message.data().data(); message.next(); start = message.data().data()) {
+    const uint32_t tag = message.tag();
+    message.skip();
+    const bool is_narrow = tag >= TensorProto::kFloatData && tag <= TensorProto::kInt64Data;
+    if (is_narrow || tag == TensorProto::kDoubleData || tag == TensorProto::kUint64Data)
+      bytes.append(start, message.data().data());
+  }
+  return bytes;
+}
+
 /// All of a tensor but the bytes of its `raw_data`, which come last.
 std::string encode_tensor_head(const TensorProto& tensor) {
   std::string bytes;
@@ -43,12 +57,21 @@ std::string encode_tensor_head(const TensorProto& tensor) {
   write_text(message, TensorProto::kName, tensor.name);
   write_entries(message, TensorProto::kExternalData, tensor.external_data);
   if (tensor.is_external) message.add_int64(TensorProto::kDataLocation, 1);
+  bytes += listed_elements(tensor);
   if (!tensor.raw_data.empty()) bytes += field_header(TensorProto::kRawData, tensor.raw_data.size());
   return bytes;
 }
 
 void write_tensor(pbf_writer& message, uint32_t tag, const TensorProto& tensor) {
   message.add_message(tag, encode_tensor_head(tensor).append(tensor.raw_data));
+}
+
+void write_sparse_tensor(pbf_writer message, const SparseTensorProto& tensor) {
+  write_tensor(message, SparseTensorProto::kValues, tensor.values);
+  write_tensor(message, SparseTensorProto::kIndices, tensor.indices);
+  for (const int64_t dim : tensor.dims) {
+    message.add_int64(SparseTensorProto::kDims, dim);
+  }
 }
 
 std::string encode_shape(const std::vector<DimensionProto>& shape) {
@@ -77,15 +100,21 @@ void write_value_info(pbf_writer message, const ValueInfoProto& info) {
 
 void write_graph(pbf_writer message, const GraphProto& graph);
 
-void write_attribute(pbf_writer message, const AttributeProto& attribute) {
+void write_attribute_value(pbf_writer& message, const AttributeProto& attribute) {
   using Kind = AttributeProto::Kind;
-  message.add_string(AttributeProto::kName, attribute.name);
   if (attribute.kind == Kind::kFloat) message.add_float(AttributeProto::kF, attribute.f);
   if (attribute.kind == Kind::kInt) message.add_int64(AttributeProto::kI, attribute.i);
   if (attribute.kind == Kind::kString) message.add_string(AttributeProto::kS, attribute.s);
-  if (attribute.kind == Kind::kTensor) write_tensor(message, AttributeProto::kT, attribute.tensor.at(0));
-  if (attribute.kind == Kind::kGraph) write_graph({message, AttributeProto::kG}, attribute.graph.at(0));
-  if (attribute.kind == Kind::kTypeProto) write_type({message, AttributeProto::kTypeValue}, attribute.type, 0);
+  for (const TensorProto& tensor : attribute.tensor) {
+    write_tensor(message, attribute.kind == Kind::kTensor ? AttributeProto::kT : AttributeProto::kTensorList, tensor);
+  }
+  for (const SparseTensorProto& tensor : attribute.sparse_tensor) {
+    write_sparse_tensor({message, AttributeProto::kSparse}, tensor);
+  }
+  for (const GraphProto& graph : attribute.graph) {
+    write_graph({message, attribute.kind == Kind::kGraph ? AttributeProto::kG : AttributeProto::kGraphList}, graph);
+  }
+  if (!attribute.type.kinds.empty()) write_type({message, AttributeProto::kTypeValue}, attribute.type, 0);
   for (const float value : attribute.floats) {
     message.add_float(AttributeProto::kFloatList, value);
   }
@@ -95,6 +124,12 @@ void write_attribute(pbf_writer message, const AttributeProto& attribute) {
   for (const std::string& value : attribute.strings) {
     message.add_string(AttributeProto::kStringList, value);
   }
+}
+
+void write_attribute(pbf_writer message, const AttributeProto& attribute) {
+  message.add_string(AttributeProto::kName, attribute.name);
+  if (attribute.reference.empty()) write_attribute_value(message, attribute);
+  write_text(message, AttributeProto::kRefAttrName, attribute.reference);
   message.add_int64(AttributeProto::kType, static_cast<int64_t>(attribute.kind));
 }
 
@@ -113,6 +148,7 @@ std::string encode_node(const NodeProto& node) {
     write_attribute({message, NodeProto::kAttribute}, attribute);
   }
   write_text(message, NodeProto::kDomain, node.domain);
+  if (node.other_fields.empty()) write_text(message, NodeProto::kOverload, node.overload);
   for (const std::string_view field : node.other_fields) {
     bytes += field;
   }
@@ -136,6 +172,9 @@ void write_after_initializers(pbf_writer& message, const GraphProto& graph) {
   }
   for (const ValueInfoProto& info : graph.value_info) {
     write_value_info({message, GraphProto::kValueInfo}, info);
+  }
+  for (const SparseTensorProto& tensor : graph.sparse_initializers) {
+    write_sparse_tensor({message, GraphProto::kSparseInitializer}, tensor);
   }
 }
 
@@ -177,15 +216,46 @@ std::string encode_before_graph(const ModelProto& model) {
   return bytes;
 }
 
-std::string encode_after_graph(const ModelProto& model) {
-  std::string bytes;
-  pbf_writer message(bytes);
-  for (const OpsetProto& opset : model.opsets) {
-    pbf_writer entry(message, ModelProto::kOpsetImport);
+void write_opsets(pbf_writer& message, uint32_t tag, const std::vector<OpsetProto>& opsets) {
+  for (const OpsetProto& opset : opsets) {
+    pbf_writer entry(message, tag);
     entry.add_string(OpsetProto::kDomain, opset.domain);
     entry.add_int64(OpsetProto::kVersion, opset.version);
   }
+}
+
+void write_function(pbf_writer message, const FunctionProto& function) {
+  const auto write_names = [&](uint32_t tag, const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      message.add_string(tag, name);
+    }
+  };
+  message.add_string(FunctionProto::kName, function.name);
+  write_names(FunctionProto::kInput, function.inputs);
+  write_names(FunctionProto::kOutput, function.outputs);
+  write_names(FunctionProto::kAttribute, function.attributes);
+  for (const NodeProto& node : function.nodes) {
+    message.add_message(FunctionProto::kNode, encode_node(node));
+  }
+  write_opsets(message, FunctionProto::kOpsetImport, function.opsets);
+  message.add_string(FunctionProto::kDomain, function.domain);
+  for (const AttributeProto& attribute : function.default_attributes) {
+    write_attribute({message, FunctionProto::kDefaultAttribute}, attribute);
+  }
+  for (const ValueInfoProto& info : function.value_info) {
+    write_value_info({message, FunctionProto::kValueInfo}, info);
+  }
+  write_text(message, FunctionProto::kOverload, function.overload);
+}
+
+std::string encode_after_graph(const ModelProto& model) {
+  std::string bytes;
+  pbf_writer message(bytes);
+  write_opsets(message, ModelProto::kOpsetImport, model.opsets);
   write_entries(message, ModelProto::kMetadataProps, model.metadata_props);
+  for (const FunctionProto& function : model.functions) {
+    write_function({message, ModelProto::kFunction}, function);
+  }
   return bytes;
 }
 
