@@ -26,6 +26,9 @@ class Error : public std::exception {
   std::string message_;
 };
 
+/// The exception that is being handled, of whatever type, for a place that none may leave.
+Error current_error();
+
 [[noreturn]] void throw_error(ErrorKind kind, fmt::string_view format, fmt::format_args arguments);
 
 /// Rejects a model, file or tensor that is wrong or unsupported.

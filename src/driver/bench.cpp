@@ -20,8 +20,9 @@ constexpr double kProfileShare = 0.5;
 /// Keeps the list of times from showing in the memory of a tiny model.
 constexpr int64_t kMostRuns = 200'000;
 
-/// Runs for `seconds`, and at least once. Returns the milliseconds of each run.
-std::vector<double> time_runs(Runner& runner, std::span<const Datum> inputs, std::string_view stage, double seconds) {
+/// Runs for `seconds`, and at least `least_runs` times. Returns the milliseconds of each run.
+std::vector<double> time_runs(Runner& runner, std::span<const Datum> inputs, std::string_view stage, double seconds,
+                              int64_t least_runs = 1) {
   Context& context = runner.context();
   runner.listener().progress(stage, 0, 0);
   std::vector<double> times;
@@ -30,7 +31,7 @@ std::vector<double> time_runs(Runner& runner, std::span<const Datum> inputs, std
     const Stopwatch run;
     context.execute(inputs);
     times.push_back(1000 * run.seconds());
-  } while (whole.seconds() < seconds && std::ssize(times) < kMostRuns);
+  } while (std::ssize(times) < least_runs || (whole.seconds() < seconds && std::ssize(times) < kMostRuns));
   return times;
 }
 
@@ -51,9 +52,11 @@ int64_t peak_resident_bytes() {
 }  // namespace
 
 BenchReport benchmark(Runner& runner, const BenchOptions& options) {
-  Context& context = runner.context();
-  const std::vector<Datum> inputs = runner.open_data(options.input)->data(0);
+  return benchmark(runner, runner.open_data(options.input)->data(0), options);
+}
 
+BenchReport benchmark(Runner& runner, std::span<const Datum> inputs, const BenchOptions& options) {
+  Context& context = runner.context();
   BenchReport report;
   report.estimate = estimate_device(runner.engine().program);
   report.fabric = estimate_fabric(runner.engine().program);
@@ -71,8 +74,10 @@ BenchReport benchmark(Runner& runner, const BenchOptions& options) {
     if (options.input != "random") throw error.within(fmt::format("running on '{}'", options.input));
     throw error.within("running on random data (--shape and --input choose other data)");
   }
-  time_runs(runner, inputs, "Warming up", std::min(kWarmUpShare * options.seconds, kMostWarmUpSeconds));
-  std::vector<double> times = time_runs(runner, inputs, "Timing", options.seconds);
+  time_runs(runner, inputs, "Warming up",
+            options.warm_up_seconds.value_or(std::min(kWarmUpShare * options.seconds, kMostWarmUpSeconds)));
+  std::vector<double> times = time_runs(runner, inputs, "Timing", options.seconds, options.least_runs);
+  if (options.keeps_times) report.times_ms = times;
   report.runs = std::ssize(times);
   report.latency_ms = distribution_of(std::move(times));
   report.runs_per_second = 1000 / report.latency_ms.mean;

@@ -16,6 +16,10 @@ struct BenchOptions {
   std::string input = "random";  // a source for open_dataset, of which the first sample is used
   double seconds = 2;            // of timed runs, after warming up
 
+  std::optional<double> warm_up_seconds = std::nullopt;  // a tenth of `seconds` if absent, up to one
+  int64_t least_runs = 1;
+  bool keeps_times = false;
+
   /// Also time each layer, in further runs, so that the clocks between layers are no part of the latency.
   bool profile = false;
 
@@ -30,6 +34,7 @@ struct BenchReport {
 
   int64_t runs = 0;
   Distribution latency_ms;
+  std::vector<double> times_ms;  // of each run, where the options ask for them
   double runs_per_second = 0;
 
   MemoryUse memory;
@@ -46,5 +51,8 @@ struct BenchReport {
 
 /// Times the engine alone: neither reading the input nor copying the outputs.
 BenchReport benchmark(Runner& runner, const BenchOptions& options);
+
+/// The same on these inputs, which `options.input` only names.
+BenchReport benchmark(Runner& runner, std::span<const Datum> inputs, const BenchOptions& options);
 
 }  // namespace edgewise

@@ -66,7 +66,10 @@ using Trace = std::map<std::string, std::vector<Tensor>>;
 class Comparison {
  public:
   Comparison(Side expected, Side actual, const CompareOptions& options, Listener& listener)
-      : expected_(std::move(expected)), actual_(std::move(actual)), listener_(listener) {
+      : expected_(std::move(expected)),
+        actual_(std::move(actual)),
+        listener_(listener),
+        most_samples_(options.most_samples) {
     report_.min_sqnr_db = options.min_sqnr_db;
     const Program& first = expected_.engine.program;
     const Program& second = actual_.engine.program;
@@ -82,9 +85,10 @@ class Comparison {
   }
 
   CompareReport run() {
-    report_.samples = actual_data_->size();
-    for (int64_t index = 0; index < report_.samples; ++index) {
-      listener_.progress("Comparing", index, report_.samples);
+    report_.samples = std::min(actual_data_->size(), most_samples_.value_or(actual_data_->size()));
+    for (int64_t turn = 0; turn < report_.samples; ++turn) {
+      listener_.progress("Comparing", turn, report_.samples);
+      const int64_t index = turn * actual_data_->size() / report_.samples;
       try {
         run_sample(index);
       } catch (const Error& error) {
@@ -138,7 +142,8 @@ class Comparison {
   }
 
   void open_data(const std::string& source) {
-    actual_data_ = actual_runner_->open_data(source);
+    const Runner::Batches batches = most_samples_ ? Runner::Batches::kSplit : Runner::Batches::kWhole;
+    actual_data_ = actual_runner_->open_data(source, batches);
     const std::vector<Port>& first = expected_runner_->inputs();
     const std::vector<Port>& second = actual_runner_->inputs();
     bool takes_same_data =
@@ -148,7 +153,7 @@ class Comparison {
     }
     if (takes_same_data) return;
     if (source == "random") fail_usage("the two take inputs of other types, so random ones would differ; give files");
-    expected_data_ = expected_runner_->open_data(source);
+    expected_data_ = expected_runner_->open_data(source, batches);
     if (expected_data_->size() != actual_data_->size()) {
       fail("'{}' holds {} for '{}', but {} for '{}'; give --shape so that they agree", source,
            count_of(expected_data_->size(), "sample"), expected_.path, actual_data_->size(), actual_.path);
@@ -212,6 +217,7 @@ class Comparison {
   Side expected_;
   Side actual_;
   Listener& listener_;
+  std::optional<int64_t> most_samples_;
   std::vector<size_t> output_places_;
   std::vector<size_t> input_places_;
   std::map<std::string, Match> matches_;

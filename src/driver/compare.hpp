@@ -9,6 +9,9 @@ struct CompareOptions {
   std::string input = {};  // a source for open_dataset
   double min_sqnr_db = 20;
   RunnerOptions running = {};
+
+  /// Splits an open batch, as calibration does, and takes at most so many samples, spread evenly.
+  std::optional<int64_t> most_samples = std::nullopt;
 };
 
 /// A step of the second model or engine, beside the first one's value of the same name.

@@ -54,6 +54,7 @@ class Pipeline {
     name_values(graph);
     if (!options.as_written) quantization.finish(engine);
     plan = std::move(quantization.plan);
+    ranges = std::move(quantization.ranges);
     if (quantization.accuracy) accuracy = quantization.accuracy;
     if (options.traced_values.empty()) return;
     add_taps(graph, [&](const Value& value) {
@@ -83,6 +84,7 @@ class Pipeline {
   Engine engine;
   std::optional<Plan> plan;
   std::optional<MeasuredAccuracy> accuracy;
+  std::vector<ObservedRange> ranges;
 
  private:
   Listener& listener_;
@@ -100,7 +102,7 @@ void set_metadata(ModelInfo& info, std::string_view key, const std::string& text
 CompileResult compile(Model model, const CompileOptions& options, Listener& listener) {
   Pipeline pipeline(model, options, listener);
   pipeline.lower(std::move(model.graph));
-  return {std::move(pipeline.engine), std::move(pipeline.plan), pipeline.accuracy};
+  return {std::move(pipeline.engine), std::move(pipeline.plan), pipeline.accuracy, std::move(pipeline.ranges)};
 }
 
 Graph quantize_graph(Model model, const CompileOptions& options, Listener& listener) {
@@ -113,7 +115,8 @@ QuantizeResult quantize(Model model, const CompileOptions& options, Listener& li
   pipeline.lower(model.graph.clone());
   set_metadata(model.info, kFactorsKey, describe_factors(model.graph));
   set_metadata(model.info, kReachesKey, describe_reaches(model.graph));
-  return {std::move(model), std::move(pipeline.plan), pipeline.engine.macs, pipeline.accuracy};
+  return {std::move(model), std::move(pipeline.plan), pipeline.engine.macs, pipeline.accuracy,
+          std::move(pipeline.ranges)};
 }
 
 }  // namespace edgewise

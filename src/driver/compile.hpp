@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -15,12 +16,21 @@
 
 namespace edgewise {
 
+/// The user's own measure of an engine, on any data. Higher is better.
+struct Metric {
+  std::function<double(const Engine&)> score;
+  double max_drop = 0;  // below the float model's score
+};
+
 /// What the int8 model must reach on the calibration data. Layers go back to float until it does.
 struct AccuracyGoal {
   std::optional<double> min_sqnr_db = std::nullopt;  // of every output
   std::optional<double> max_drop = std::nullopt;     // of top-1, in points
   std::string labels = {};                           // for that, as `evaluate_accuracy` takes them
   std::string scores = {};
+  std::optional<Metric> metric = std::nullopt;
+
+  bool is_set() const { return min_sqnr_db || max_drop || metric; }
 };
 
 struct CompileOptions {
@@ -35,6 +45,9 @@ struct CompileOptions {
   std::optional<int64_t> calibration_count = std::nullopt;  // the most samples to use
   std::optional<Plan> plan = std::nullopt;
   int threads = 0;  // for calibration; zero means all
+
+  /// In place of both: the largest magnitudes that another tool found, by value. Those that no layer needs are ignored.
+  std::optional<std::map<std::string, float>> magnitudes = std::nullopt;
 
   /// Quantize nothing that the model does not, not even float weights behind its own Q/DQ pairs.
   bool as_written = false;
@@ -62,12 +75,14 @@ struct MeasuredAccuracy {
   double sqnr_db = 0;
   int64_t samples = 0;
   std::optional<double> top1_drop = std::nullopt;  // in points, where there are labels
+  std::optional<double> metric_drop = std::nullopt;
 };
 
 struct CompileResult {
   Engine engine;
   std::optional<Plan> plan;  // the one that was applied
   std::optional<MeasuredAccuracy> accuracy;
+  std::vector<ObservedRange> ranges;
 };
 
 /// Simplifies, quantizes and lowers a model for a target. The listener hears of every layer that is left slow.
@@ -78,6 +93,7 @@ struct QuantizeResult {
   std::optional<Plan> plan;
   MacCounts macs;
   std::optional<MeasuredAccuracy> accuracy;
+  std::vector<ObservedRange> ranges;
 };
 
 /// The same up to the Q/DQ form, which `compile` then takes without calibration.

@@ -67,6 +67,7 @@ Model begin(const CompilePaths& paths, CompileOptions& options, FileSummary& sum
 void write_plan(const CompilePaths& paths, const std::optional<Plan>& plan, ConversionReport& report) {
   if (paths.plan_output) save_plan(plan.value_or(Plan()), *paths.plan_output);
   report.plan_path = paths.plan_output;
+  if (plan) report.float_layers = plan->float_layers;
 }
 
 }  // namespace
@@ -89,6 +90,7 @@ ConversionReport quantize_file(const CompilePaths& paths, CompileOptions options
   write_plan(paths, result.plan, report);
   report.macs = result.macs;
   report.accuracy = result.accuracy;
+  report.ranges = result.ranges;
   report.seconds = stopwatch.seconds();
   return report;
 }
@@ -104,6 +106,7 @@ ConversionReport compile_file(const CompilePaths& paths, CompileOptions options,
   report.estimate = estimate_device(result.engine.program);
   report.fabric = estimate_fabric(result.engine.program);
   report.accuracy = result.accuracy;
+  report.ranges = result.ranges;
   report.seconds = stopwatch.seconds();
   return report;
 }

@@ -30,6 +30,8 @@ struct ConversionReport {
   double seconds = 0;
   std::optional<DeviceEstimate> estimate;
   std::optional<FabricEstimate> fabric;
+  std::vector<ObservedRange> ranges;
+  FloatLayers float_layers;
 };
 
 /// Of a model that was read from `file`, and of one that was written.

@@ -77,6 +77,22 @@ struct DeviceWork {
     return times;
   }
 
+  std::vector<double> timeline_of(size_t module) const {
+    constexpr size_t kSlices = 600;
+    const double slice = whole.end / kSlices;
+    std::vector<double> shares(kSlices, 0);
+    for (size_t index = 0; slice > 0 && index < stream.size(); ++index) {
+      if (stream[index].module() != module) continue;
+      const double start = whole.spans[index].start / slice;
+      const double end = whole.spans[index].end / slice;
+      for (auto place = static_cast<size_t>(start); place < kSlices && static_cast<double>(place) < end; ++place) {
+        const auto from = static_cast<double>(place);
+        shares[place] += std::min(end, from + 1) - std::max(start, from);
+      }
+    }
+    return shares;
+  }
+
   vta::CostModel costs;
   std::vector<vta::Instruction> stream;
   std::vector<LayerSpan> layers;
@@ -116,7 +132,8 @@ std::optional<DeviceEstimate> estimate_device(const Program& program) {
                           .runs = work.runs,
                           .host_steps = count_host_steps(program)};
   for (size_t module = 0; module < vta::kModuleCount; ++module) {
-    estimate.modules.push_back({std::string(kModuleNames[module]), std::llround(work.whole.busy[module])});
+    estimate.modules.push_back(
+        {std::string(kModuleNames[module]), std::llround(work.whole.busy[module]), work.timeline_of(module)});
   }
   const double peak =
       static_cast<double>(config.batch() * config.block() * config.block()) / work.costs.gemm_step_cycles;

@@ -22,6 +22,7 @@ struct DeviceLayerEstimate {
 struct ModuleEstimate {
   std::string name;
   int64_t busy_cycles = 0;
+  std::vector<double> timeline = {};  // the share of each of some equal slices of the time in which it is busy
 };
 
 /// For one run of each step on the device. The processor's steps, and its packing of tensors, come on top.

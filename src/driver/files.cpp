@@ -27,7 +27,10 @@ Model parse_model(const SharedBytes& file, const std::string& path, UnknownOpera
 }
 
 ModelOrEngine load_model_or_engine(const std::string& path, UnknownOperators unknown) {
-  const SharedBytes file = map_file(path);
+  return parse_model_or_engine(map_file(path), path, unknown);
+}
+
+ModelOrEngine parse_model_or_engine(const SharedBytes& file, const std::string& path, UnknownOperators unknown) {
   const int64_t size = std::ssize(file.bytes);
   if (looks_like_engine(file)) return {parse_engine(file, path), size};
 

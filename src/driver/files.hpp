@@ -20,6 +20,8 @@ Model parse_model(const SharedBytes& file, const std::string& path,
 
 /// Tells the two apart by what the file holds.
 ModelOrEngine load_model_or_engine(const std::string& path, UnknownOperators unknown = UnknownOperators::kRefuse);
+ModelOrEngine parse_model_or_engine(const SharedBytes& file, const std::string& path,
+                                    UnknownOperators unknown = UnknownOperators::kRefuse);
 
 /// Of the model's own file and its external data.
 int64_t total_file_bytes(const SharedBytes& file, const Model& model);

@@ -1,7 +1,9 @@
 #include "driver/judge.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include "base/error.hpp"
 #include "driver/eval.hpp"
 #include "driver/scores.hpp"
 #include "driver/statistics.hpp"
@@ -32,7 +34,9 @@ Judge::Judge(const Graph& original, const CalibrationData& data, const AccuracyG
       threads_(threads),
       outputs_(original.output_ports()),
       original_(start_on_cpu(original.clone(), threads)),
-      scores_(goal.scores) {
+      scores_(goal.scores),
+      metric_(goal.metric) {
+  if (metric_) original_score_ = score(CpuTarget().compile(original.clone()));
   if (goal.labels.empty()) return;
   labels_ =
       read_row_labels(goal.labels, data.dataset(), scores_in(outputs_, expected(data.samples().front()), scores_));
@@ -55,6 +59,13 @@ std::vector<Datum> Judge::expected(int64_t index) {
   }
   if (remembered_bytes_ <= kMostRememberedBytes) remembered_[index] = outputs;
   return outputs;
+}
+
+double Judge::score(Program version) const {
+  const double score = metric_->score({.target = std::string(CpuTarget().name()), .program = std::move(version)});
+  if (!std::isfinite(score))
+    fail_usage("the metric gives {}; it must give a finite number, where higher is better", score);
+  return score;
 }
 
 int64_t Judge::count_hits(const std::vector<Datum>& outputs, int64_t index) const {
@@ -94,6 +105,14 @@ Judge::Verdict Judge::measure(Program version, int64_t most_samples) {
   }
   const int64_t rows = std::ssize(labels_) / data_.dataset().size() * verdict.samples;
   if (rows > 0) verdict.top1_drop = 100 * static_cast<double>(lost_hits) / static_cast<double>(rows);
+  return verdict;
+}
+
+Judge::Verdict Judge::measure_fully(Graph version) { return measure_fully(CpuTarget().compile(std::move(version))); }
+
+Judge::Verdict Judge::measure_fully(Program version) {
+  Verdict verdict = measure(version, std::ssize(data_.samples()));
+  if (metric_) verdict.metric_drop = original_score_ - score(std::move(version));
   return verdict;
 }
 

@@ -12,6 +12,7 @@ class Judge {
     std::vector<NamedError> outputs;  // those of floats, if there are any
     int64_t samples = 0;
     std::optional<double> top1_drop;  // in points
+    std::optional<double> metric_drop;
 
     const NamedError& worst() const;
   };
@@ -23,9 +24,14 @@ class Judge {
   Verdict measure(Graph version, int64_t most_samples);
   Verdict measure(Program version, int64_t most_samples);
 
+  /// On all samples, and by the user's metric if there is one.
+  Verdict measure_fully(Graph version);
+  Verdict measure_fully(Program version);
+
  private:
   std::vector<Datum> run(Context& context, int64_t index) const;
   std::vector<Datum> expected(int64_t index);
+  double score(Program version) const;
   int64_t count_hits(const std::vector<Datum>& outputs, int64_t index) const;
 
   const CalibrationData& data_;
@@ -36,6 +42,8 @@ class Judge {
   int64_t remembered_bytes_ = 0;
   std::string scores_;
   std::vector<int64_t> labels_;
+  std::optional<Metric> metric_;
+  double original_score_ = 0;
 };
 
 }  // namespace edgewise

@@ -13,6 +13,7 @@ void check_options_for_own_quantizer(const Target& target, const CompileOptions&
       {"--keep-float", !options.keep_float.empty()},
       {"--min-sqnr", options.goal.min_sqnr_db.has_value()},
       {"--max-drop", options.goal.max_drop.has_value()},
+      {"a metric", options.goal.metric.has_value()},
       {"--ranges", options.methods.ranges.method != usual.ranges.method},
       {"--no-equalize", !options.methods.equalizes_channels}};
   for (const auto& [flag, is_given] : flags) {

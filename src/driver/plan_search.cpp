@@ -44,6 +44,7 @@ double growth_of_noise(const Judge::Verdict& after, const Judge::Verdict& before
 
 bool meets(const Judge::Verdict& verdict, const AccuracyGoal& goal) {
   if (goal.min_sqnr_db && verdict.worst().error.ratio() > ratio_of_db(*goal.min_sqnr_db)) return false;
+  if (goal.metric && verdict.metric_drop.value_or(0) > goal.metric->max_drop) return false;
   return !goal.max_drop || verdict.top1_drop.value_or(0) <= *goal.max_drop;
 }
 
@@ -62,12 +63,12 @@ PlanSearch::PlanSearch(Plan& plan, Judge& judge, Quantizer quantizer, std::map<s
       quantizer_(quantizer),
       macs_(std::move(macs)),
       listener_(listener),
-      best_(attempt(plan.float_layers, kTrialSamples)) {}
+      best_(attempt(plan.float_layers)) {}
 
-PlanSearch::Trial PlanSearch::attempt(const FloatLayers& layers, int64_t samples) {
+PlanSearch::Trial PlanSearch::attempt(const FloatLayers& layers) {
   listener_.progress("Measuring", 0, 0);
   Graph graph = quantizer_(layers);
-  Judge::Verdict verdict = judge_.measure(graph.clone(), samples);
+  Judge::Verdict verdict = judge_.measure(graph.clone(), kTrialSamples);
   return {std::move(graph), std::move(verdict)};
 }
 
@@ -112,7 +113,7 @@ void PlanSearch::protect_sensitive_layers(int64_t total_macs) {
     const FloatChoice choice = worst_offenders(candidates.costs, left, ratio_of_db(kPoorDb), spare_macs);
     if (std::ranges::count(choice, true) == 0) return;
     layers = candidates.added_to(layers, choice, "much of the worst output's error arose there");
-    Trial trial = attempt(layers, kTrialSamples);
+    Trial trial = attempt(layers);
     left = noise_of(trial.verdict.worst().error);
     if (growth_of_noise(trial.verdict, verdict()) <= ratio_of_db(kLeastGainDb)) {
       plan_.float_layers = layers;
@@ -136,7 +137,7 @@ void PlanSearch::take_free_headroom(std::span<const RoomyRange> roomy) {
       }
     }
     if (plan_.activations == before) return true;
-    Trial trial = attempt(plan_.float_layers, kTrialSamples);
+    Trial trial = attempt(plan_.float_layers);
     const bool is_free = growth_of_noise(trial.verdict, tight) <= ratio_of_db(-kFreeDb);
     if (is_free) best_ = std::move(trial);
     if (!is_free) plan_.activations = before;
@@ -146,7 +147,7 @@ void PlanSearch::take_free_headroom(std::span<const RoomyRange> roomy) {
 }
 
 void PlanSearch::meet_goal(const AccuracyGoal& goal) {
-  best_.verdict = judge_.measure(best_.graph.clone(), kAll);
+  best_.verdict = judge_.measure_fully(best_.graph.clone());
   if (meets(verdict(), goal)) return;
 
   const Candidates candidates = rank(kAll, kRankingSamples);
@@ -155,13 +156,19 @@ void PlanSearch::meet_goal(const AccuracyGoal& goal) {
   };
   std::map<FloatChoice, Judge::Verdict> tried = {{FloatChoice(candidates.names.size(), false), verdict()}};
   const auto verdict_on = [&](const FloatChoice& choice) -> const Judge::Verdict& {
-    if (!tried.contains(choice)) tried.emplace(choice, attempt(with(choice), kAll).verdict);
+    listener_.progress("Measuring", 0, 0);
+    if (!tried.contains(choice)) tried.emplace(choice, judge_.measure_fully(quantizer_(with(choice))));
     return tried.at(choice);
   };
   const std::optional<FloatChoice> choice =
       fewest_macs_in_float(candidates.costs, [&](const FloatChoice& trial) { return meets(verdict_on(trial), goal); });
   if (!choice) {
-    const NamedError& worst = verdict_on(FloatChoice(candidates.names.size(), true)).worst();
+    const Judge::Verdict& in_float = verdict_on(FloatChoice(candidates.names.size(), true));
+    if (goal.metric && in_float.metric_drop > goal.metric->max_drop) {
+      fail_usage("the goal is out of reach: with every layer in float, the metric falls by {:g}; ask for less",
+                 *in_float.metric_drop);
+    }
+    const NamedError& worst = in_float.worst();
     fail_usage("the goal is out of reach: with every layer in float, the output '{}' has {:.1f} dB; ask for less",
                worst.name, worst.error.sqnr_db());
   }

@@ -43,7 +43,7 @@ class PlanSearch {
     FloatLayers added_to(FloatLayers layers, const FloatChoice& choice, const std::string& reason) const;
   };
 
-  Trial attempt(const FloatLayers& layers, int64_t samples);
+  Trial attempt(const FloatLayers& layers);
 
   /// Quantizes each layer alone. The noise is that of the outputs which are about as bad as the worst so far.
   Candidates rank(int64_t most_macs, int64_t samples);

@@ -22,13 +22,13 @@ namespace {
 /// Below this, the user hears how to look into it.
 constexpr double kWorryingDb = 15;
 
-bool has_goal(const AccuracyGoal& goal) { return goal.min_sqnr_db || goal.max_drop; }
-
 void check_options(const CompileOptions& options) {
   if (options.calibration && options.plan) fail_usage("--calib and --plan both give the ranges; use one of them");
-  if (has_goal(options.goal) && !options.calibration) {
+  if (options.goal.is_set() && !options.calibration) {
     fail_usage("an accuracy goal is measured on the calibration data; give --calib DATA too");
   }
+  if (options.goal.metric && !(options.goal.metric->max_drop >= 0))
+    fail_usage("the metric's drop cannot be below zero");
   if (options.goal.max_drop && options.goal.labels.empty()) fail_usage("--max-drop needs --labels FILE too");
   if (options.goal.max_drop && options.calibration == "random") {
     fail_usage("random samples have no labels; give real ones for --max-drop, or use --min-sqnr");
@@ -142,6 +142,23 @@ void Quantization::check_capacity() const {
   target_.check_capacity(std::move(graph));
 }
 
+void Quantization::apply_magnitudes(const FloatLayers& kept) {
+  const std::map<std::string, float>& known = *options_.magnitudes;
+  plan = {.float_layers = kept, .scheme = scheme_};
+  const Placement placement = choose_placement(graph_, std::bind_front(&Quantization::accepts, this));
+  for (const auto& [name, source] : placement) {
+    const auto found = known.find(known.contains(source) ? source : name);
+    if (found != known.end()) plan->activations[name] = {-found->second, found->second};
+  }
+  if (plan->activations.empty() && !placement.empty()) {
+    fail(
+        "the calibration cache has no value that this model's layers read, such as '{}'; was it made for another "
+        "model?",
+        placement.begin()->second);
+  }
+  graph_ = quantized(kept);
+}
+
 void Quantization::calibrate_and_search(Engine& engine, const FloatLayers& kept) {
   const auto accepted = std::bind_front(&Quantization::accepts, this);
   CalibrationData data(options_, graph_.input_ports(), engine.shape_ranges, listener_);
@@ -168,7 +185,7 @@ void Quantization::calibrate_and_search(Engine& engine, const FloatLayers& kept)
   const auto quantizer = std::bind_front(&Quantization::quantized, this);
   Judge judge(graph_, data, options_.goal, options_.threads);
   PlanSearch search(*plan, judge, quantizer, std::move(macs), listener_);
-  if (has_goal(options_.goal)) {
+  if (options_.goal.is_set()) {
     search.meet_goal(options_.goal);
   } else {
     if (options_.protects) search.protect_sensitive_layers(engine.macs.total);
@@ -176,19 +193,27 @@ void Quantization::calibrate_and_search(Engine& engine, const FloatLayers& kept)
   }
   Judge::Verdict verdict = search.verdict();
   graph_ = search.take_graph();
+  ranges = std::move(calibration.observed);
+  for (ObservedRange& range : ranges) {
+    // The search may have widened it. Shifts rescale the values after they were seen, so their ranges do not compare.
+    const auto planned = plan->activations.find(range.value);
+    if (!scheme_.only_shifts && planned != plan->activations.end()) range.chosen = planned->second;
+  }
   if (target_.has_accelerator()) {
     // The search ran on this processor's kernels, which round differently. A goal needs all its samples again.
     constexpr int64_t kSimulatedSamples = 8;
     listener_.progress("Simulating", 0, 0);
-    verdict =
-        judge.measure(target_.compile(graph_.clone()), has_goal(options_.goal) ? verdict.samples : kSimulatedSamples);
+    Program program = target_.compile(graph_.clone());
+    verdict = options_.goal.is_set() ? judge.measure_fully(std::move(program))
+                                     : judge.measure(std::move(program), kSimulatedSamples);
     if (!meets(verdict, options_.goal)) {
       listener_.notice(
           "The device rounds in its own way, and so just misses the accuracy goal; ask for a little more.");
     }
   }
-  accuracy = {verdict.worst().name, verdict.worst().error.sqnr_db(), verdict.samples, verdict.top1_drop};
-  if (accuracy->sqnr_db >= kWorryingDb || has_goal(options_.goal) || data.is_random()) return;
+  accuracy = {verdict.worst().name, verdict.worst().error.sqnr_db(), verdict.samples, verdict.top1_drop,
+              verdict.metric_drop};
+  if (accuracy->sqnr_db >= kWorryingDb || options_.goal.is_set() || data.is_random()) return;
   listener_.notice(
       fmt::format("The output '{}' keeps only {:.1f} dB in int8. 'edgewise compare' shows where it is lost, "
                   "and --min-sqnr DB leaves layers in float until it is enough.",
@@ -212,6 +237,7 @@ void Quantization::finish(Engine& engine) {
   complete_weights(kept);
   if (options_.calibration && target_.needs_reaches()) check_capacity();
   if (options_.calibration) calibrate_and_search(engine, kept);
+  if (options_.magnitudes) apply_magnitudes(kept);
   if (options_.plan) {
     plan = options_.plan;
     plan->scheme = scheme_;

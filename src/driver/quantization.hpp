@@ -16,6 +16,7 @@ class Quantization {
 
   std::optional<Plan> plan;
   std::optional<MeasuredAccuracy> accuracy;
+  std::vector<ObservedRange> ranges;
 
  private:
   bool accepts(const Node& node) const { return target_.broken_constraint(node) == nullptr; }
@@ -24,6 +25,7 @@ class Quantization {
   void apply_factors();
   Graph quantized(const FloatLayers& layers) const;
   void check_capacity() const;
+  void apply_magnitudes(const FloatLayers& kept);
   void calibrate_and_search(Engine& engine, const FloatLayers& kept);
 
   Graph& graph_;

@@ -1,6 +1,7 @@
 #include "ir/interpreter.hpp"
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "ir/inferred_body.hpp"
 #include "ops/evaluation.hpp"
 
@@ -82,6 +83,7 @@ std::vector<Datum> interpret(const Graph& graph, std::span<const Datum> inputs) 
     store.put(input, inputs[i]);
   }
   for (const Node* node : graph.sorted_nodes()) {
+    allow_interrupt();
     std::vector<Datum> results = run_node(*node, store.take(node->inputs()));
     for (size_t i = 0; i < results.size(); ++i) {
       store.put(*node->output(i), std::move(results[i]));

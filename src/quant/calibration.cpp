@@ -100,6 +100,7 @@ Gatherers watch_moments(const Graph& graph, const Placement& placement, LayerFil
 /// The values that take their range from one source.
 struct SharedRange {
   std::string source;
+  std::string node = {};  // that makes the source
   std::vector<std::string> values = {};
   Range expected = {};
   std::optional<Histogram> histogram = std::nullopt;  // once a sample has reached the source
@@ -114,6 +115,9 @@ std::deque<SharedRange> find_shared_ranges(Graph& graph, const Placement& placem
       if (placed == placement.end()) continue;
       SharedRange*& range = by_source[placed->second];
       if (range == nullptr) range = &ranges.emplace_back(SharedRange{placed->second});
+      if (value->name() == range->source && value->producer() != nullptr) {
+        range->node = value->producer()->sources().name_or("");
+      }
       range->values.push_back(value->name());
       range->expected = range->expected.united(expected_range(*value, expectations));
     }
@@ -167,6 +171,8 @@ Calibration calibrate(const Graph& graph, LayerFilter accepts, const Scheme& sch
     for (const std::string& name : shared.values) {
       plan.activations[name] = range;
     }
+    result.observed.push_back(
+        {shared.source, shared.node, shared.histogram->extremes().seen(), range, coarse_counts(*shared.histogram)});
     if (options.ranges.method != RangeMethod::kHeadroom) continue;
     result.roomy_ranges.push_back(
         {shared.values, range.united(shared.histogram->extremes().with_headroom(kRoomySpreads))});

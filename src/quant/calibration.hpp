@@ -1,6 +1,7 @@
 #pragma once
 
 #include "quant/expectations.hpp"
+#include "quant/observed_range.hpp"
 #include "quant/placement.hpp"
 #include "quant/range_selection.hpp"
 
@@ -35,6 +36,7 @@ struct RoomyRange {
 struct Calibration {
   Plan plan;
   std::vector<RoomyRange> roomy_ranges;  // in the graph's order; only for RangeMethod::kHeadroom
+  std::vector<ObservedRange> observed;
 };
 
 /// Goes through the data once for the channel factors, and once more for the ranges and the moments, which a scheme of

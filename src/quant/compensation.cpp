@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/interrupt.hpp"
+
 namespace edgewise {
 namespace {
 
@@ -101,6 +103,7 @@ void round_with_compensation(std::span<const float> steps, const InputMoments& m
                              int largest_code, std::span<int8_t> codes) {
   const int64_t outputs = outputs_per_group(steps, moments);
   for (const InputBlock& block : blocks_of(moments)) {
+    allow_interrupt();
     const Compensator compensator(moments, block, bias_takes_mean);
     for (int64_t first = 0; first < outputs; first += kLanes) {
       const int64_t lanes = std::min(kLanes, outputs - first);

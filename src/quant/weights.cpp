@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "ops/nn/conv.hpp"
 #include "ops/nn/matmul.hpp"
 #include "ops/quantization/linear.hpp"
@@ -226,6 +227,7 @@ std::vector<std::string> quantize_weights(Graph& graph, const Scheme& scheme, La
     for (Node* node : part.sorted_nodes()) {
       const std::optional<Grid> grid = output_channel_axis(*node) ? inherited_grid(node->input(0)) : std::nullopt;
       if (!grid || !has_float_weights(*node) || !accepts(*node)) continue;
+      allow_interrupt();
       names.push_back(layer_name(*node));
       quantize_layer(part, *node, grid->scale, moments_of(*node, moments), sums_per_code[node->id()], scheme);
     }

@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 
 namespace edgewise {
 namespace {
@@ -67,6 +68,7 @@ class Driver {
   void settle(size_t first) {
     worklist_ = {first};
     while (!worklist_.empty()) {
+      allow_interrupt();
       Node* node = graph_.find_node(worklist_.back());
       queued_.erase(worklist_.back());
       worklist_.pop_back();

@@ -86,10 +86,19 @@ void Context::execute(std::span<const Datum> inputs) {
   state_->has_outputs = true;
 }
 
-Datum Context::output(size_t index) const {
+void Context::expect_output(size_t index) const {
   if (!state_->has_outputs) fail_usage("there are no outputs until a run has succeeded");
   if (index >= state_->executable->engine().program.outputs.size()) fail_usage("the engine has no output {}", index);
+}
+
+Datum Context::output(size_t index) const {
+  expect_output(index);
   return state_->frame.output(index);
+}
+
+Datum Context::output_view(size_t index) const {
+  expect_output(index);
+  return state_->frame.output_view(index);
 }
 
 std::vector<Tensor> Context::run(const std::vector<Tensor>& inputs) {

@@ -32,6 +32,9 @@ class Context {
   /// A copy of an output of the last `execute`, whose inputs must still be alive.
   Datum output(size_t index) const;
 
+  /// The same without the copy. It is valid until the next `execute` or `prepare`, and while those inputs are.
+  Datum output_view(size_t index) const;
+
   /// Checks the input types against the engine, and plans kernels and memory for them. `execute` does so as needed.
   void prepare(std::span<const Type> inputs);
 
@@ -47,6 +50,8 @@ class Context {
 
  private:
   struct State;
+
+  void expect_output(size_t index) const;
 
   std::unique_ptr<State> state_;
 };

@@ -49,6 +49,9 @@ class Frame : public Body {
   /// Shares no memory with the arena.
   Datum output(size_t index) const { return detached(program_.outputs[index].buffer); }
 
+  /// May lie in the arena.
+  Datum output_view(size_t index) const;
+
   std::vector<Fact> infer(std::span<const Fact> inputs) override;
   std::vector<Datum> run(std::span<const Datum> inputs) override;
 

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/layers/tap.hpp"
 #include "runtime/frame.hpp"
@@ -18,6 +19,7 @@ void Frame::execute(std::span<const Datum> inputs) {
     slot.data = inputs[i].is_tensor() ? inputs[i].tensor().bytes().data() : nullptr;
   }
   for (size_t i = 0; i < states_.size(); ++i) {
+    allow_interrupt();
     StepState& state = states_[i];
     const Clock::time_point start = workspace_.profiling ? Clock::now() : Clock::time_point();
     try {
@@ -97,6 +99,11 @@ Datum Frame::detached(BufferId id) const {
   if (!slot.held.is_nothing() || !facts_[id].type.is_static()) return slot.held;
   const Tensor view = borrowed(id);
   return Tensor::copy_of(view.dtype(), view.extents(), view.bytes());
+}
+
+Datum Frame::output_view(size_t index) const {
+  const BufferId id = program_.outputs[index].buffer;
+  return facts_[id].type.is_static() ? Datum(borrowed(id)) : detached(id);
 }
 
 std::vector<Datum> Frame::run(std::span<const Datum> inputs) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "devices/dataflow/footprint.hpp"
 #include "devices/dataflow/pipeline.hpp"
 
@@ -83,6 +84,7 @@ class Simulator::ContextRun {
   }
 
   void run_row(int64_t index, int64_t row) {
+    allow_interrupt();
     const Instruction& layer = code_.instructions[index];
     Stage& own = stage(index);
     const Box box = box_of_row(layer, row);

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "targets/common/cuts.hpp"
 #include "targets/dataflow/mapper/bounds.hpp"
 #include "targets/dataflow/mapper/costs.hpp"
@@ -189,6 +190,7 @@ class Mapper {
   /// Places the contexts of the most promising cuts, and corrects their promises, until none beat the best.
   void test_promises() {
     while (!is_finished()) {
+      allow_interrupt();
       const std::optional<Cutting> cuts = cut(promises_);
       if (!cuts || cuts->cost >= best_.cycles) return;
       try_cuts(cuts->contexts);

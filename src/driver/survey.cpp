@@ -1,0 +1,76 @@
+#include "driver/survey.hpp"
+
+#include "base/error.hpp"
+#include "base/function_ref.hpp"
+#include "driver/bench.hpp"
+#include "driver/files.hpp"
+#include "driver/inspect.hpp"
+
+namespace edgewise {
+namespace {
+
+constexpr double kTimedSeconds = 0.4;
+constexpr int64_t kComparedSamples = 8;
+
+/// The command's own work has succeeded by now, and must not fail for want of a figure.
+void attempt(std::string_view figure, Survey& survey, FunctionRef<void()> measure) {
+  try {
+    measure();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kInternal) throw;
+    survey.notes.push_back(fmt::format("{} could not be measured: {}", figure, error.what()));
+  }
+}
+
+ImageOptions all_of(const Preprocessing& images) {
+  return {images.pixel_scale, images.mean, images.deviation, images.bgr, images.resize, images.crop_fraction};
+}
+
+}  // namespace
+
+Survey survey_layers(const std::string& path, const std::string& input, const RunnerOptions& options,
+                     Listener& listener) {
+  Survey survey;
+  Listener quiet;  // the notices would be those of the command again
+  listener.progress("Timing for the report", 0, 0);
+  attempt("The time", survey, [&] {
+    if (std::optional<EngineDetails> engine = inspect(path, options.shapes, quiet).engine) {
+      survey.layers = std::move(engine->layers);
+      survey.estimate = std::move(engine->estimate);
+      survey.fabric = std::move(engine->fabric);
+    }
+    if (survey.estimate || survey.fabric) return;
+    Runner runner(path, options, quiet);
+    const std::vector<Datum> sample = runner.open_data(input, Runner::Batches::kSplit)->data(0);
+    BenchReport timed = benchmark(runner, sample, {.input = input, .seconds = kTimedSeconds, .profile = true});
+    survey.layers = std::move(timed.layers);
+    survey.latency_ms = timed.latency_ms.median;
+    survey.threads = timed.threads;
+    survey.instruction_set = timed.instruction_set;
+  });
+  return survey;
+}
+
+Survey survey_conversion(const std::string& model, const std::string& written, const CompileOptions& options,
+                         Listener& listener) {
+  // An engine has its range already, and refuses another.
+  RunnerOptions running{.shapes = {.fixed = options.shapes.fixed, .opt = options.shapes.opt},
+                        .threads = options.threads};
+  if (options.preprocessing) running.images = all_of(*options.preprocessing);
+  if (options.preprocessing && options.preprocessing->is_baked) running.shapes = {};  // they name the former axes
+  const std::string input = options.calibration.value_or("random");
+  Survey survey = survey_layers(written, input, running, listener);
+
+  listener.progress("Comparing for the report", 0, 0);
+  attempt("The error", survey, [&] {
+    Listener quiet;
+    survey.errors =
+        compare(model, written, {.input = input, .running = running, .most_samples = kComparedSamples}, quiet);
+  });
+  if (survey.errors && input == "random") {
+    survey.notes.emplace_back("Errors are those on random numbers. 'edgewise compare --report' takes real data.");
+  }
+  return survey;
+}
+
+}  // namespace edgewise

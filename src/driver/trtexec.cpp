@@ -1,0 +1,125 @@
+#include "driver/trtexec.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "data/sources.hpp"
+#include "driver/inspect.hpp"
+#include "driver/run.hpp"
+#include "driver/scratch_folder.hpp"
+#include "targets/vendor/tensorrt/precision.hpp"
+
+namespace edgewise {
+namespace {
+
+/// Without a range, trtexec builds for the one shape that it is given.
+ShapeOptions shapes_to_build(const ShapeOptions& given) {
+  ShapeOptions shapes{.min = given.min, .opt = given.opt, .max = given.max};
+  for (const NamedExtents* single : {&given.opt, &given.fixed}) {
+    for (const auto& [name, extents] : *single) {
+      if (given.min.contains(name) || given.max.contains(name)) continue;
+      shapes.opt.erase(name);
+      shapes.fixed.emplace(name, extents);
+    }
+  }
+  return shapes;
+}
+
+std::optional<vendor::Magnitudes> read_cache(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
+  const SharedBytes file = map_file(path);
+  if (!vendor::is_calibration_cache(file.text())) return std::nullopt;
+  try {
+    return vendor::parse_calibration_cache(file.text());
+  } catch (const Error& error) {
+    throw error.within(path);
+  }
+}
+
+void choose_ranges(const TrtexecOptions& options, CompileOptions& building, Listener& listener) {
+  if (!options.is_int8) {
+    if (options.calibration) listener.notice("--calib has no effect without --int8.");
+    return;
+  }
+  if (!find_quantized_nodes(load_onnx(*options.model).graph).empty()) {
+    if (options.calibration) listener.notice("--calib has no effect: the model's Q/DQ nodes give the ranges.");
+    return;
+  }
+  if (!options.calibration) {
+    listener.notice(
+        "--int8 without --calib takes its ranges from made-up data. That is good for timing; for accuracy, give a "
+        "cache or real samples with --calib.");
+    building.calibration = "random";
+    return;
+  }
+  building.magnitudes = read_cache(*options.calibration);
+  if (!building.magnitudes) building.calibration = options.calibration;
+}
+
+ConversionReport build(const TrtexecOptions& options, const std::string& engine, Listener& listener) {
+  CompileOptions building{.shapes = shapes_to_build(options.shapes)};
+  choose_ranges(options, building, listener);
+  return compile_file({*options.model, engine}, std::move(building), listener);
+}
+
+/// Random ones, but for those that have files.
+std::vector<Datum> read_inputs(const Runner& runner, const std::map<std::string, std::string>& files) {
+  std::vector<Datum> inputs = runner.open_data("random")->data(0);
+  for (const auto& [name, path] : files) {
+    const auto port = std::ranges::find(runner.inputs(), name, &Port::name);
+    if (port == runner.inputs().end()) {
+      fail_usage("--loadInputs names '{}', but the inputs are {}", name, quoted_names(runner.inputs()));
+    }
+    Datum& input = inputs[port - runner.inputs().begin()];
+    const Tensor like = input.tensor();
+    const SharedBytes file = map_file(path);
+    if (file.bytes.size() != like.bytes().size()) {
+      fail(
+          "'{}' has {} bytes, but the input '{}' takes {} as {}; give its bare elements, as NumPy's tofile writes them",
+          path, file.bytes.size(), name, like.bytes().size(), like.type().to_string());
+    }
+    input = Tensor(like.dtype(), like.extents(), file);
+  }
+  return inputs;
+}
+
+}  // namespace
+
+TrtexecReport run_trtexec(const TrtexecOptions& options, Listener& listener) {
+  TrtexecReport report;
+  std::optional<ScratchFolder> scratch;
+  std::string engine = options.loaded_engine.value_or(options.saved_engine.value_or(""));
+  if (engine.empty()) engine = scratch.emplace().path_of("model.engine");
+  if (options.model) report.build = build(options, engine, listener);
+
+  ShapeOptions shapes{.fixed = options.shapes.fixed};
+  if (!options.model) shapes.fixed.insert(options.shapes.opt.begin(), options.shapes.opt.end());
+  std::optional<EngineDetails> details = inspect(engine, shapes, listener).engine;
+  if (!details) fail_usage("'{}' is a model and no engine; give it as --onnx", engine);
+  report.layers = std::move(details->layers);
+  if (options.skips_inference) return report;
+
+  Runner runner(engine, {.shapes = shapes}, listener);
+  const std::vector<Datum> inputs = read_inputs(runner, options.input_files);
+  BenchOptions timing{.seconds = options.seconds,
+                      .warm_up_seconds = options.warm_up_ms / 1000,
+                      .least_runs = options.iterations,
+                      .keeps_times = true,
+                      .profile = options.profiles};
+  if (!options.input_files.empty()) timing.input = options.input_files.begin()->second;
+  report.timing = benchmark(runner, inputs, timing);
+  for (size_t index = 0; index < runner.outputs().size(); ++index) {
+    const std::string& name = runner.outputs()[index].name;
+    const Datum output = runner.context().output(index);
+    const std::span<const Tensor> tensors = tensors_in(output);
+    for (size_t item = 0; item < tensors.size(); ++item) {
+      report.outputs.push_back({output.is_tensor() ? name : fmt::format("{}[{}]", name, item), tensors[item]});
+    }
+  }
+  return report;
+}
+
+}  // namespace edgewise
