@@ -4,35 +4,43 @@ PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 EDGEWISE_WERROR ?= OFF
 
-# Relative paths in ccache's keys let checkouts in different folders share one cache.
-export CCACHE_BASEDIR ?= $(CURDIR)
-export CCACHE_NOHASHDIR ?= true
-
 INSTALL := scripts/install_packages.sh
 CONFIGURE := cmake -S . -G Ninja -DCMAKE_BUILD_TYPE=Release -DEDGEWISE_WERROR=$(EDGEWISE_WERROR) --log-level=WARNING
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 VENV := .venv/bin
 PYTEST := $(VENV)/pytest --numprocesses $(JOBS)
-CXX_FILES = $(shell find src tests examples benchmarks -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
+CXX_FILES = $(shell find src include python tests examples benchmarks -name '*.c' -o -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
 .NOTPARALLEL:
-.PHONY: all demo test test-full test-sanitize test-threads test-clang test-vnni test-arm test-slow test-vendors bench bench-avx2 bench-import bench-accuracy bench-dataflow lint format clean help configure-tests
+.PHONY: all demo python packages wheel test test-full test-packages test-page test-sanitize test-threads test-clang test-vnni test-arm test-slow test-vendors bench bench-avx2 bench-import bench-accuracy bench-dataflow bench-python lint format clean help configure-tests
 
 all: ## Build build/bin/edgewise
 	@$(INSTALL) build
-	$(CONFIGURE) -B build
+	$(CONFIGURE) -B build -DEDGEWISE_PYTHON=OFF
 	cmake --build build --parallel $(JOBS)
 
 demo: all ## Quantize, compile, evaluate and time a small model
 	@$(INSTALL) python
 	@$(PYTHON) examples/demo.py
 
-test: configure-tests .venv/tests.installed ## Run the unit and end-to-end tests
-	cmake --build build --parallel $(JOBS) --target edgewise run_engine edgewise_vta_simulator unit_tests
+python: configure-tests ## Build the Python package in build/python, for PYTHONPATH
+	cmake --build build --parallel $(JOBS) --target _core
+
+packages: all ## Make a .deb and a tarball in dist
+	@$(INSTALL) deb
+	cpack --config build/CPackConfig.cmake -B build/packages
+	mkdir -p dist && cp build/packages/*.deb build/packages/*.tar.gz dist
+
+wheel: | $(VENV)/pip ## Make a Python wheel in dist
+	@$(INSTALL) build python-headers
+	$(VENV)/pip wheel --no-deps --wheel-dir dist --config-settings cmake.define.EDGEWISE_WERROR=$(EDGEWISE_WERROR) .
+
+test: configure-tests ## Run the unit and end-to-end tests
+	cmake --build build --parallel $(JOBS) --target all unit_tests
 	$(CTEST) --test-dir build
 	$(PYTEST) -m "not slow"
 
-test-full: test test-sanitize test-threads test-clang test-vnni test-arm test-slow ## Run `make test` and the six targets below
+test-full: test test-sanitize test-threads test-clang test-vnni test-arm test-slow test-page test-packages ## Run `make test` and the eight targets below
 
 test-sanitize: .venv/tests.installed ## Run the tests, but for the large models, under ASan and UBSan
 	@$(INSTALL) build test
@@ -62,7 +70,7 @@ test-vnni: ## Run the kernel tests on the VNNI kernels, emulated by SIMDe
 test-arm: all .venv/tests.installed ## Cross-compile the runtime for AArch64 and ARMv7, and run its kernel tests and engines under qemu
 	@$(INSTALL) arm
 	$(CONFIGURE) -B build-arm -DEDGEWISE_BUILD_TESTS=ON -DEDGEWISE_RUNTIME_ONLY=ON --toolchain cmake/aarch64-linux-gnu.cmake
-	cmake --build build-arm --parallel $(JOBS) --target run_engine edgewise_vta_simulator kernel_test
+	cmake --build build-arm --parallel $(JOBS) --target all kernel_test
 	$(CONFIGURE) -B build-armv7 -DEDGEWISE_RUNTIME_ONLY=ON --toolchain cmake/arm-linux-gnueabihf.cmake
 	cmake --build build-armv7 --parallel $(JOBS)
 	$(CTEST) --test-dir build-arm --tests-regex kernels
@@ -70,6 +78,14 @@ test-arm: all .venv/tests.installed ## Cross-compile the runtime for AArch64 and
 
 test-slow: all .venv/bench.installed ## Run the end-to-end tests that are marked slow
 	$(VENV)/pytest -m slow
+
+test-page: all .venv/page.installed ## Try the report's page in headless Chromium, and completion in each shell
+	@$(INSTALL) page
+	$(PYTEST) tests/interactive
+
+test-packages: python packages wheel ## Install each package outside the checkout, build the examples, and run the manual
+	@$(INSTALL) arm
+	EDGEWISE_WERROR=$(EDGEWISE_WERROR) $(VENV)/pytest tests/packages
 
 test-vendors: all .venv/tests.installed .venv-akida/installed .venv-tensorrt/installed ## Try exports on the vendors' own tools, which take 5 GB
 	$(VENV)/pytest tests/vendors
@@ -95,6 +111,9 @@ bench-accuracy: all .venv/bench.installed ## Measure int8's accuracy beside ONNX
 bench-dataflow: all .venv/bench.installed ## Time the dataflow mapper, and set its modelled frame rates beside Hailo's
 	$(VENV)/python -m benchmarks.dataflow $(BENCH_FLAGS)
 
+bench-python: all python ## Measure what calling an engine from Python adds to a run
+	PYTHONPATH=build/python $(VENV)/python -m benchmarks.python_overhead
+
 lint: configure-tests .venv/lint.installed ## Check formatting, includes, types and clang-tidy's findings
 	@$(INSTALL) lint
 	@echo clang-format --dry-run --Werror ...
@@ -113,14 +132,14 @@ format: .venv/lint.installed ## Format the C++ and Python sources
 	$(VENV)/ruff format
 
 clean: ## Remove the build folders
-	rm -rf build build-sanitize build-threads build-clang build-arm build-armv7
+	rm -rf build build-sanitize build-threads build-clang build-arm build-armv7 build-wheel-* dist
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
 
-configure-tests:
-	@$(INSTALL) build test
-	$(CONFIGURE) -B build -DEDGEWISE_BUILD_TESTS=ON
+configure-tests: .venv/tests.installed
+	@$(INSTALL) build test python-headers
+	$(CONFIGURE) -B build -DEDGEWISE_BUILD_TESTS=ON -DEDGEWISE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python
 
 $(VENV)/pip:
 	@$(INSTALL) venv

@@ -15,6 +15,20 @@ function(edgewise_module folder)
   endif()
 endfunction()
 
+# Makes shared_<name>, which users know as edgewise::<name>. It shows only the functions of the public headers.
+function(edgewise_shared_library name file_name source)
+  set(exports "${PROJECT_SOURCE_DIR}/src/api/exports.map")
+  add_library(shared_${name} SHARED ${source})
+  add_library(edgewise::${name} ALIAS shared_${name})
+  target_include_directories(shared_${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                                                   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+  target_compile_features(shared_${name} INTERFACE cxx_std_17)
+  target_link_options(shared_${name} PRIVATE "-Wl,--version-script=${exports}")
+  set_target_properties(shared_${name} PROPERTIES
+                        OUTPUT_NAME ${file_name} EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0
+                        LINK_DEPENDS "${exports}" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+endfunction()
+
 # Takes folders under src.
 function(edgewise_optimize_for_size)
   if(EDGEWISE_SANITIZE OR NOT CMAKE_BUILD_TYPE STREQUAL "Release")

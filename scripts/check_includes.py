@@ -16,6 +16,7 @@ USES: dict[str, list[str]] = {
     "engine": ["ops"],
     "devices": ["tensor"],
     "runtime": ["engine", "kernels", "devices"],
+    "api": ["runtime"],
     "ir": ["ops"],
     "onnx": ["ir"],
     "data": ["tensor"],

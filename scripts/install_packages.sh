@@ -33,6 +33,18 @@ packages_of() {
       unless_on_path arm-linux-gnueabihf-g++ g++-arm-linux-gnueabihf
       echo libfmt-dev:arm64 libgtest-dev:arm64 zlib1g-dev:arm64 libfmt-dev:armhf zlib1g-dev:armhf
       ;;
+    python-headers)
+      "$python" -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null || echo python3-dev
+      ;;
+    deb)
+      unless_on_path dpkg-shlibdeps dpkg-dev
+      unless_on_path file file
+      ;;
+    page)
+      unless_on_path chromium chromium
+      unless_on_path zsh zsh
+      unless_on_path fish fish
+      ;;
     simde) echo libsimde-dev ;;
     bench) [[ -x /usr/bin/time ]] || echo time ;;
     clang) unless_on_path clang++ clang ;;

@@ -7,9 +7,9 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "cli/console.hpp"
 #include "cli/flags.hpp"
 #include "cli/help.hpp"
+#include "cli/trtexec_command.hpp"
 
 namespace edgewise::cli {
 namespace {
@@ -39,7 +39,11 @@ class CommandParser {
     }
   }
 
-  Arguments parse(const std::vector<std::string>& words) {
+  Arguments parse(std::vector<std::string> words) {
+    Arguments arguments;
+    arguments.command = command_.command;
+    if (command_.command == Command::kReduce) arguments.reducing.command = take_command(words);
+    if (command_.command == Command::kTrtexec) arguments.trtexec.idle_flags = take_idle_flags(words);
     try {
       std::vector<std::string> last_first(words.rbegin(), words.rend());
       app_.parse(last_first);
@@ -49,8 +53,6 @@ class CommandParser {
     } catch (const CLI::ParseError& error) {
       refuse(error.what());
     }
-    Arguments arguments;
-    arguments.command = command_.command;
     for (const auto& [flag, option] : options_) {
       store(*flag, option->results(), arguments);
     }
@@ -68,6 +70,14 @@ class CommandParser {
  private:
   [[noreturn]] void refuse(std::string_view reason) const {
     fail_usage("{}; see 'edgewise {} --help'", reason, command_.name);
+  }
+
+  std::vector<std::string> take_command(std::vector<std::string>& words) const {
+    const auto dashes = std::ranges::find(words, "--");
+    if (words.end() - dashes < 2) refuse(fmt::format("{} needs the command that fails, after --", command_.name));
+    std::vector<std::string> command(dashes + 1, words.end());
+    words.erase(dashes, words.end());
+    return command;
   }
 
   void add(const Flag& flag) {
@@ -115,10 +125,11 @@ class CommandParser {
       if (files.size() != 2) refuse(fmt::format("{} needs two files, and is given {}", command_.name, files.size()));
       return files;
     }
-    if (files.empty()) refuse(fmt::format("{} needs a file: {}", command_.name, command_.file));
+    const std::string_view noun = command_.command == Command::kCompletion ? "shell" : "file";
+    if (files.empty()) refuse(fmt::format("{} needs a {}: {}", command_.name, noun, command_.file));
     if (files.size() > 1) {
-      refuse(fmt::format("'{}' is one word too many: {} takes one file, '{}', and each flag at most one value",
-                         files[1], command_.name, files[0]));
+      refuse(fmt::format("'{}' is one word too many: {} takes one {}, '{}', and each flag at most one value", files[1],
+                         command_.name, noun, files[0]));
     }
     return files;
   }
@@ -130,23 +141,20 @@ class CommandParser {
 
 }  // namespace
 
-std::optional<Arguments> parse_arguments(int count, const char* const* words) {
-  const std::string_view first = count > 1 ? words[1] : "";
-  const std::vector<std::string> rest(words + std::min(count, 2), words + count);
-  if (first == "--version") {
-    print_result("edgewise " EDGEWISE_VERSION "\n");
-    return std::nullopt;
+std::optional<std::string> answer_at_once(std::span<const std::string> words) {
+  if (words.empty()) return std::nullopt;
+  if (words[0] == "--version") return "edgewise " EDGEWISE_VERSION "\n";
+  if (asks_for_help(words[0]) || words[0] == "help") {
+    return words.size() == 1 ? program_help() : command_help(find_command(words[1]));
   }
-  if (asks_for_help(first) || first == "help") {
-    print_result(rest.empty() ? program_help() : command_help(find_command(rest.front())));
-    return std::nullopt;
-  }
-  const CommandSpec& command = find_command(first);
-  if (std::any_of(rest.begin(), rest.end(), asks_for_help)) {
-    print_result(command_help(command));
-    return std::nullopt;
-  }
-  return CommandParser(command).parse(rest);
+  const auto end_of_flags = std::ranges::find(words, "--");
+  if (std::any_of(words.begin(), end_of_flags, asks_for_help)) return command_help(find_command(words[0]));
+  return std::nullopt;
+}
+
+Arguments parse_arguments(std::span<const std::string> words) {
+  const CommandSpec& command = find_command(words.empty() ? "" : words[0]);
+  return CommandParser(command).parse({words.begin() + 1, words.end()});
 }
 
 }  // namespace edgewise::cli

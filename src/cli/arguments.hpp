@@ -1,12 +1,15 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "data/dataset.hpp"
 #include "driver/image_options.hpp"
+#include "driver/reduce/reduce.hpp"
 #include "driver/shapes.hpp"
+#include "driver/trtexec.hpp"
 #include "quant/range_selection.hpp"
 #include "targets/dataflow/mapper/mapper.hpp"
 
@@ -26,7 +29,21 @@ enum class Command {
   kCheck,
   kExport,
   kTargets,
-  kOperators
+  kOperators,
+  kReduce,
+  kTrtexec,
+  kCompletion
+};
+
+struct TrtexecArguments {
+  TrtexecOptions options;
+  bool is_verbose = false;
+  bool prints_profile = false;
+  bool prints_outputs = false;
+  std::optional<std::string> profile_path;
+  std::optional<std::string> times_path;
+  std::optional<std::string> outputs_path;
+  std::vector<std::string> idle_flags;  // those that were given, and have no effect
 };
 
 /// The command line, checked as far as it can be without opening a file. A command sets only its own flags.
@@ -39,6 +56,7 @@ struct Arguments {
   ImageOptions images;
   int threads = 0;
   bool json = false;
+  std::optional<std::string> page;
 
   std::optional<int> opset;
   bool check = true;
@@ -62,6 +80,7 @@ struct Arguments {
   std::vector<std::string> keep_float;
   std::optional<double> min_sqnr_db;
   std::optional<double> max_drop;
+  std::optional<Metric> metric;  // no flag gives it, but Python and C++ do
 
   dataflow::MapOptions mapping;
   bool describes = false;
@@ -84,9 +103,14 @@ struct Arguments {
   std::optional<double> vta_timeout;
   std::optional<std::string> trace;
   bool disassembles = false;
+
+  ReduceOptions reducing;
+  TrtexecArguments trtexec;
 };
 
-/// Returns nothing when it has printed the help or the version instead.
-std::optional<Arguments> parse_arguments(int count, const char* const* words);
+/// The text of the help or the version, if the words ask for one. They start with the command, here as below.
+std::optional<std::string> answer_at_once(std::span<const std::string> words);
+
+Arguments parse_arguments(std::span<const std::string> words);
 
 }  // namespace edgewise::cli

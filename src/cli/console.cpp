@@ -49,6 +49,15 @@ bool stderr_is_terminal() {
   return ::isatty(STDERR_FILENO) == 1 && (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
+/// In colour on a terminal, unless NO_COLOR says otherwise.
+std::string highlighted(std::string_view kind) {
+  const char* refusal = std::getenv("NO_COLOR");
+  if (!stderr_is_terminal() || (refusal != nullptr && *refusal != '\0')) return std::string(kind);
+  constexpr std::string_view kBoldRed = "\x1b[1;31m";
+  constexpr std::string_view kBoldCyan = "\x1b[1;36m";
+  return fmt::format("{}{}\x1b[0m", kind == "error" ? kBoldRed : kBoldCyan, kind);
+}
+
 std::string progress_line(std::string_view stage, int64_t done, int64_t total) {
   if (total <= 0) return fmt::format("{}...", stage);
   const double fraction = std::clamp(static_cast<double>(done) / static_cast<double>(total), 0.0, 1.0);
@@ -77,7 +86,7 @@ void print_result(std::string_view text) {
 
 void print_message(std::string_view kind, std::string_view message) {
   // A message may be a list. Its further lines are indented, so that none can pass for a message of its own.
-  std::string text = fmt::format("edgewise: {}: ", kind);
+  std::string text = fmt::format("edgewise: {}: ", highlighted(kind));
   for (size_t end = message.find('\n'); end != std::string_view::npos; end = message.find('\n')) {
     text += printable(message.substr(0, end)) + "\n";
     message.remove_prefix(end + 1);

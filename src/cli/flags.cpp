@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "cli/shared_flags.hpp"
+#include "cli/trtexec_command.hpp"
 #include "cli/vendor_commands.hpp"
 #include "onnx/versions.hpp"
 
@@ -37,7 +38,7 @@ CommandSpec simplify_command() {
       "MODEL",
       "Write the same function in fewer, standard operators",
       "Input and output names stay, and so do open sizes that no flag fixes.",
-      {{"Options", {required(output_flag("OUT.onnx", "The model to write.")), opset, no_check, kBake}},
+      {{"Options", {required(output_flag("OUT.onnx", "The model to write.")), opset, no_check, kBake, kJson}},
        image_flags(),
        shape_flags()},
       {"simplify model.onnx -o simple.onnx", "simplify model.onnx --shape input=1x3x224x224 --opset 17 -o fixed.onnx"}};
@@ -65,7 +66,7 @@ CommandSpec quantize_command() {
       "MODEL",
       "Write an int8 model in standard Q/DQ form",
       "It needs --calib, --plan or --scheme. Other runtimes run the result, and compile takes it without calibration.",
-      {{"Options", {required(output_flag("OUT.onnx", "The model to write.")), kTarget, kBake}},
+      {{"Options", {required(output_flag("OUT.onnx", "The model to write.")), kTarget, kBake, kJson, kReport}},
        calibration_flags(),
        precision_flags(),
        method_flags(),
@@ -82,7 +83,7 @@ CommandSpec dequantize_command() {
           "MODEL",
           "Write a quantized model in float",
           "It takes Q/DQ, QOperator and dynamic quantization, and restores each Relu and Clip that a range implied.",
-          {{"Options", {required(output_flag("OUT.onnx", "The model to write.")), kKeepClipping}}},
+          {{"Options", {required(output_flag("OUT.onnx", "The model to write.")), kKeepClipping, kJson}}},
           {"dequantize int8.onnx -o float.onnx"}};
 }
 
@@ -92,7 +93,7 @@ CommandSpec compile_command() {
           "MODEL",
           "Build an engine",
           "It is int8 with --calib or --plan, or where the model has Q/DQ nodes, and otherwise float.",
-          {{"Options", {required(output_flag("OUT.engine", "The engine to write.")), kTarget, kBake}},
+          {{"Options", {required(output_flag("OUT.engine", "The engine to write.")), kTarget, kBake, kJson, kReport}},
            calibration_flags(),
            precision_flags(),
            method_flags(),
@@ -154,7 +155,8 @@ CommandSpec compare_command() {
       "Show the error of B beside A, by output and by layer",
       "Each is a model or an engine. A layer's local error is what it has when it reads the values of A.",
       {{"Options",
-        {input_flag("What to run on. Only a model without inputs does without."), tolerance, kJson, kThreads, kIsa}},
+        {input_flag("What to run on. Only a model without inputs does without."), tolerance, kJson, kReport, kThreads,
+         kIsa}},
        device_flags(),
        image_flags(),
        shape_flags()},
@@ -190,6 +192,37 @@ CommandSpec operators_command() {
           {"operators --json"}};
 }
 
+CommandSpec reduce_command() {
+  const Flag match = {"--match", "TEXT",
+                      "What a failure must print. Default: the first run's message, but for names and numbers.",
+                      [](Text text, Arguments& to) { to.reducing.match = text; }};
+  const Flag timeout = {
+      "--timeout", "S", "A run that takes longer counts as a hang, which may be the failure.",
+      [](Text text, Arguments& to) { to.reducing.timeout_seconds = parse_number(text, kLeastSeconds, kMostSeconds); }};
+  const Flag anonymize = {"--anonymize", "", "Also replace names and weights, and drop documentation and metadata.",
+                          [](Text, Arguments& to) { to.reducing.anonymizes = true; }};
+  return {
+      Command::kReduce,
+      "reduce",
+      "MODEL",
+      "Shrink a model to the least on which a command still fails",
+      "The command follows --. Each trial's file takes the place of {} in it, or else of MODEL, or else comes last.",
+      {{"Options",
+        {output_flag("OUT.onnx", "The model to write. Default: reduced.onnx."), match, timeout, anonymize, kJson}}},
+      {"reduce model.onnx --anonymize -o fault.onnx -- trtexec --onnx={} --int8",
+       "reduce model.onnx -- python load.py"}};
+}
+
+CommandSpec completion_command() {
+  return {Command::kCompletion,
+          "completion",
+          "bash|zsh|fish",
+          "Print a script that completes commands and flags in a shell",
+          "Load it from the shell's start-up file, as with: source <(edgewise completion bash)",
+          {},
+          {"completion bash"}};
+}
+
 void check_quantization(const Arguments& arguments) {
   if (arguments.calibration && arguments.plan) fail_usage("--plan takes the place of --calib; keep one of them");
   const std::vector<std::pair<std::string_view, bool>> for_calibration = {
@@ -215,9 +248,10 @@ void check_quantization(const Arguments& arguments) {
 
 std::span<const CommandSpec> commands() {
   static const std::vector<CommandSpec> kCommands = {
-      inspect_command(), simplify_command(), cut_command(),     quantize_command(), dequantize_command(),
-      compile_command(), run_command(),      bench_command(),   compare_command(),  eval_command(),
-      check_command(),   export_command(),   targets_command(), operators_command()};
+      inspect_command(), simplify_command(),  cut_command(),     quantize_command(),  dequantize_command(),
+      compile_command(), run_command(),       bench_command(),   compare_command(),   eval_command(),
+      check_command(),   export_command(),    targets_command(), operators_command(), trtexec_command(),
+      reduce_command(),  completion_command()};
   return kCommands;
 }
 
@@ -228,6 +262,7 @@ void check_combination(const Arguments& arguments) {
         "--help'");
   }
   if (arguments.command == Command::kQuantize || arguments.command == Command::kCompile) check_quantization(arguments);
+  if (arguments.command == Command::kTrtexec) check_trtexec_flags(arguments.trtexec);
   if (arguments.command == Command::kExport && !arguments.calibration &&
       (arguments.calibration_count || arguments.input_range)) {
     fail_usage("{} needs --calib DATA too", arguments.input_range ? "--input-range" : "--calib-count");

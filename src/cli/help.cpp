@@ -51,7 +51,8 @@ std::string program_help() {
          "  edgewise run model.engine --input cat.jpg --top 5\n"
          "  edgewise bench model.engine --profile\n\n"
          "'edgewise COMMAND --help' lists a command's flags, and 'edgewise --version' prints the version.\n"
-         "Exit status: 0 done, 2 wrong usage, 3 bad or unsupported input, 4 internal error.\n";
+         "Exit status: 0 done, 1 check or compare found something, 2 wrong usage, 3 bad or unsupported\n"
+         "input, 4 internal error.\n";
 }
 
 std::string command_help(const CommandSpec& command) {
@@ -66,8 +67,9 @@ std::string command_help(const CommandSpec& command) {
       if (flag.value == "DATA") takes_data = true;
     }
   }
-  std::string text =
-      fmt::format("{}.\n{}\nUsage: {} [flags]\n{}", command.summary, wrap(command.details), usage, groups);
+  if (!groups.empty()) usage += " [flags]";
+  if (command.command == Command::kReduce) usage += " -- COMMAND...";
+  std::string text = fmt::format("{}.\n{}\nUsage: {}\n{}", command.summary, wrap(command.details), usage, groups);
   if (takes_data) text += "\n" + wrap(kDataHelp);
   text += command.examples.size() == 1 ? "\nExample:\n" : "\nExamples:\n";
   for (const std::string_view example : command.examples) {

@@ -6,7 +6,9 @@ namespace edgewise::cli {
 
 std::string dump(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n"; }
 
-Json db_json(const ErrorTally& error) { return std::clamp(error.sqnr_db(), -999.0, 999.0); }
+Json db_json(double sqnr_db) { return std::clamp(sqnr_db, -999.0, 999.0); }
+
+Json db_json(const ErrorTally& error) { return db_json(error.sqnr_db()); }
 
 Json shape_json(const Type& type) {
   if (!type.shape) return nullptr;

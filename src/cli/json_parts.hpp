@@ -15,6 +15,7 @@ using Json = nlohmann::ordered_json;
 std::string dump(const Json& json);
 
 /// JSON has no infinity, so an exact result has 999.
+Json db_json(double sqnr_db);
 Json db_json(const ErrorTally& error);
 
 /// Null where the rank is unknown.

@@ -63,6 +63,42 @@ Json memory_json(const MemoryUse& memory) {
   return json;
 }
 
+Json macs_json(const MacCounts& macs) { return {{"total", macs.total}, {"int8", macs.int8}, {"device", macs.device}}; }
+
+Json file_json(const FileSummary& file) {
+  Json json = {{"path", file.path}, {"file_bytes", file.bytes}, {"nodes", count_nodes(file.operators)}};
+  json["operators"] = file.operators;
+  if (file.opset) json["opset"] = *file.opset;
+  return json;
+}
+
+Json accuracy_json(const MeasuredAccuracy& accuracy) {
+  Json json = {
+      {"worst_output", accuracy.output}, {"sqnr_db", db_json(accuracy.sqnr_db)}, {"samples", accuracy.samples}};
+  if (accuracy.top1_drop) json["top1_drop"] = *accuracy.top1_drop;
+  if (accuracy.metric_drop) json["metric_drop"] = *accuracy.metric_drop;
+  return json;
+}
+
+void add_details(const ModelDetails& model, Json& json) {
+  json["opset"] = model.opset;
+  json["ir_version"] = model.ir_version;
+  json["producer"] = model.producer;
+}
+
+void add_details(const EngineDetails& engine, Json& json) {
+  json["target"] = engine.target;
+  json["format_version"] = engine.format_version;
+  json["preprocessing"] = engine.preprocessing ? preprocessing_json(*engine.preprocessing) : Json();
+  json["isa"] = engine.instruction_set;
+  json["memory"] = engine.memory ? memory_json(*engine.memory) : Json();
+  json["layers"] = layers_json(engine.layers, false);
+  if (engine.estimate) json["estimate"] = estimate_json(*engine.estimate);
+  if (engine.fabric) json["estimate"] = estimate_json(*engine.fabric);
+}
+
+}  // namespace
+
 Json layers_json(const std::vector<LayerReport>& layers, bool with_times) {
   Json list = Json::array();
   for (const LayerReport& layer : layers) {
@@ -90,26 +126,7 @@ Json layers_json(const std::vector<LayerReport>& layers, bool with_times) {
   return list;
 }
 
-void add_details(const ModelDetails& model, Json& json) {
-  json["opset"] = model.opset;
-  json["ir_version"] = model.ir_version;
-  json["producer"] = model.producer;
-}
-
-void add_details(const EngineDetails& engine, Json& json) {
-  json["target"] = engine.target;
-  json["format_version"] = engine.format_version;
-  json["preprocessing"] = engine.preprocessing ? preprocessing_json(*engine.preprocessing) : Json();
-  json["isa"] = engine.instruction_set;
-  json["memory"] = engine.memory ? memory_json(*engine.memory) : Json();
-  json["layers"] = layers_json(engine.layers, false);
-  if (engine.estimate) json["estimate"] = estimate_json(*engine.estimate);
-  if (engine.fabric) json["estimate"] = estimate_json(*engine.fabric);
-}
-
-}  // namespace
-
-std::string as_json(const InspectReport& report) {
+Json as_json(const InspectReport& report) {
   Json json;
   json["kind"] = report.engine ? "engine" : "model";
   json["inputs"] = ports_json(report.inputs);
@@ -120,18 +137,33 @@ std::string as_json(const InspectReport& report) {
     json["operators"][name] = count;
   }
   json["nodes"] = report.nodes;
-  json["macs"]["total"] = report.macs.total;
-  json["macs"]["int8"] = report.macs.int8;
-  json["macs"]["device"] = report.macs.device;
+  json["macs"] = macs_json(report.macs);
   json["parameters"] = report.parameters;
   json["weight_bytes"] = report.weight_bytes;
   json["file_bytes"] = report.file_bytes;
   if (report.model) add_details(*report.model, json);
   if (report.engine) add_details(*report.engine, json);
-  return dump(json);
+  return json;
 }
 
-std::string as_json(const BenchReport& report) {
+Json as_json(const ConversionReport& report) {
+  Json json = {{"before", file_json(report.before)}, {"after", file_json(report.after)}};
+  if (report.macs) json["macs"] = macs_json(*report.macs);
+  if (report.macs) json["float_layers"] = report.float_layers;
+  if (report.accuracy) json["accuracy"] = accuracy_json(*report.accuracy);
+  if (report.plan_path) json["plan"] = *report.plan_path;
+  if (report.check && report.check->verdict == Equivalence::Verdict::kUnchecked) {
+    json["check"] = {{"not_checked", report.check->reason}};
+  } else if (report.check) {
+    json["check"] = {{"relative_error", report.check->error}};
+  }
+  if (report.estimate) json["estimate"] = estimate_json(*report.estimate);
+  if (report.fabric) json["estimate"] = estimate_json(*report.fabric);
+  json["seconds"] = report.seconds;
+  return json;
+}
+
+Json as_json(const BenchReport& report) {
   Json latency;
   latency["median"] = report.latency_ms.median;
   latency["min"] = report.latency_ms.min;
@@ -156,10 +188,10 @@ std::string as_json(const BenchReport& report) {
     json["timed_on_simulator"] = report.is_simulated;
     json["estimate"] = report.estimate ? estimate_json(*report.estimate) : estimate_json(*report.fabric);
   }
-  return dump(json);
+  return json;
 }
 
-std::string as_json(const CompareReport& report) {
+Json as_json(const CompareReport& report) {
   Json json;
   json["samples"] = report.samples;
   json["min_sqnr_db"] = report.min_sqnr_db;
@@ -183,18 +215,18 @@ std::string as_json(const CompareReport& report) {
                               {"local_sqnr_db", layer.local ? db_json(*layer.local) : Json()},
                               {"accumulated_sqnr_db", db_json(layer.accumulated)}});
   }
-  return dump(json);
+  return json;
 }
 
-std::string as_json(const EvalReport& report) {
+Json as_json(const EvalReport& report) {
   Json json;
   json["samples"] = report.samples;
   json["top1"] = report.top1();
   json["top5"] = report.top5();
-  return dump(json);
+  return json;
 }
 
-std::string as_json(const CutReport& report) {
+Json as_json(const CutReport& report) {
   Json json;
   for (const PartReport& part : report.parts) {
     Json entry;
@@ -207,10 +239,10 @@ std::string as_json(const CutReport& report) {
     entry["outputs"] = ports_json(part.outputs);
     json["parts"].push_back(std::move(entry));
   }
-  return dump(json);
+  return json;
 }
 
-std::string as_json(const OperatorsReport& report) {
+Json as_json(const OperatorsReport& report) {
   Json json;
   for (const OperatorReport& op : report.operators) {
     Json entry;
@@ -221,7 +253,17 @@ std::string as_json(const OperatorsReport& report) {
     entry["composite"] = op.is_composite;
     json["operators"].push_back(std::move(entry));
   }
-  return dump(json);
+  return json;
+}
+
+Json as_json(const ReduceReport& report) {
+  return {{"before", file_json(report.before)},
+          {"after", file_json(report.after)},
+          {"failure", report.failure},
+          {"trials", report.trials},
+          {"names_replaced", report.has_new_names},
+          {"weights_replaced", report.replaced_weights},
+          {"weights_needed", report.kept_weights}};
 }
 
 }  // namespace edgewise::cli

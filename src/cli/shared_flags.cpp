@@ -41,15 +41,15 @@ FlagGroup mapper_flags() {
 }
 
 FlagGroup shape_flags() {
-  return {"Shapes (once for each input; a model with one input needs no NAME=)",
+  return {"Shapes (also NAME:1x3 and NAME:[1,3]; repeat them or use commas; one input needs no NAME=)",
           {{"--shape", "NAME=1x3x224x224", "Fix an input's open sizes.",
-            [](Text text, Arguments& to) { add_named_shape(text, to.shapes.fixed); }, Count::kRepeatable},
+            [](Text text, Arguments& to) { add_named_shapes(text, to.shapes.fixed); }, Count::kRepeatable},
            {"--min-shape", "NAME=SHAPE", "The smallest shape to serve. Default: 1 for each open size.",
-            [](Text text, Arguments& to) { add_named_shape(text, to.shapes.min); }, Count::kRepeatable},
+            [](Text text, Arguments& to) { add_named_shapes(text, to.shapes.min); }, Count::kRepeatable},
            {"--opt-shape", "NAME=SHAPE", "The usual shape, for images, random data and reports.",
-            [](Text text, Arguments& to) { add_named_shape(text, to.shapes.opt); }, Count::kRepeatable},
+            [](Text text, Arguments& to) { add_named_shapes(text, to.shapes.opt); }, Count::kRepeatable},
            {"--max-shape", "NAME=SHAPE", "The largest shape to serve. Default: no limit.",
-            [](Text text, Arguments& to) { add_named_shape(text, to.shapes.max); }, Count::kRepeatable}}};
+            [](Text text, Arguments& to) { add_named_shapes(text, to.shapes.max); }, Count::kRepeatable}}};
 }
 
 FlagGroup image_flags() {

@@ -29,6 +29,9 @@ constexpr Flag input_flag(std::string_view help) {
 
 inline constexpr Flag kJson = {"--json", "", "Print the report as JSON.", [](Text, Arguments& to) { to.json = true; }};
 
+inline constexpr Flag kReport = {"--report", "OUT.html", "Also write a page that shows the graph, and what was found.",
+                                 [](Text text, Arguments& to) { to.page = text; }};
+
 inline constexpr Flag kThreads = {
     "--threads", "N", "Threads to use. Default: one for each processor.",
     [](Text text, Arguments& to) { to.threads = static_cast<int>(parse_integer(text, 1, kMostThreads)); }};

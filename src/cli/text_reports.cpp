@@ -8,6 +8,7 @@
 #include "cli/console.hpp"
 #include "cli/device_reports.hpp"
 #include "cli/fabric_reports.hpp"
+#include "cli/phrases.hpp"
 #include "cli/reports.hpp"
 #include "cli/table.hpp"
 #include "cli/values.hpp"
@@ -22,23 +23,6 @@ using OperatorCounts = std::map<std::string, int64_t>;
 std::string section(std::string_view title, const Table& table) {
   const std::string rows = table.to_string();
   return fmt::format("\n{}\n{}", title, rows.empty() ? "  none\n" : rows);
-}
-
-std::string format_milliseconds(double milliseconds) {
-  const int decimals = milliseconds < 0.1 ? 4 : milliseconds < 10 ? 3 : 2;
-  return fmt::format("{:.{}f} ms", milliseconds, decimals);
-}
-
-std::string format_macs(const MacCounts& macs) {
-  if (macs.total == 0) return "0";
-  if (macs.int8 == 0) return format_magnitude(macs.total) + ", all in float";
-  const auto share = [&](int64_t part) {
-    // Only all of them make 100%.
-    const double percent = std::min(100 * static_cast<double>(part) / static_cast<double>(macs.total), 99.9);
-    return part == macs.total ? "100%" : fmt::format("{:.1f}%", percent);
-  };
-  const std::string on_device = macs.device > 0 ? fmt::format(", {} on the device", share(macs.device)) : "";
-  return fmt::format("{}, {} in int8{}", format_magnitude(macs.total), share(macs.int8), on_device);
 }
 
 std::string format_memory(const MemoryUse& memory) {
@@ -205,35 +189,16 @@ std::string format_check(const Equivalence& check) {
   return fmt::format("{}; rounding noise alone moves the original by {:.2g}", error, *check.sensitivity);
 }
 
-std::string format_db(double sqnr_db) {
-  return std::isinf(sqnr_db) && sqnr_db > 0 ? "exact" : fmt::format("{:.1f} dB", sqnr_db);
-}
-
-std::string format_accuracy(const MeasuredAccuracy& accuracy) {
-  const std::string top1 =
-      accuracy.top1_drop ? fmt::format(", and top-1 falls by {:.2f} points", *accuracy.top1_drop) : "";
-  return fmt::format("{} at the worst output, '{}'{}, on {}", format_db(accuracy.sqnr_db), accuracy.output, top1,
-                     count_of(accuracy.samples, "calibration sample"));
-}
-
-std::string format_verdict(const CompareReport& report) {
-  if (report.passes()) return fmt::format("Every output has {:g} dB or more.", report.min_sqnr_db);
-  std::string failure = fmt::format("An output is below {:g} dB.", report.min_sqnr_db);
-  const LayerError* layer = report.first_wrong_layer();
-  if (layer == nullptr) return failure;
-  if (layer->local && !report.is_within_tolerance(*layer->local)) {
-    return fmt::format("{} The first layer that goes wrong is '{}', with {} of its own.", failure, layer->name,
-                       format_db(layer->local->sqnr_db()));
+std::string format_operators(const OperatorCounts& counts) {
+  constexpr size_t kMostOperators = 6;
+  std::vector<std::string> operators;
+  for (const std::string& name : by_frequency(counts)) {
+    operators.push_back(fmt::format("{} {}", with_commas(counts.at(name)), name));
   }
-  return fmt::format("{} The first layer that goes wrong is '{}', where the errors add up to {}.", failure, layer->name,
-                     format_db(layer->accumulated.sqnr_db()));
+  return join_some(operators, kMostOperators);
 }
 
 std::string format_part(const PartReport& part) {
-  std::vector<std::string> operators;
-  for (const std::string& name : by_frequency(part.file.operators)) {
-    operators.push_back(fmt::format("{} {}", with_commas(part.file.operators.at(name)), name));
-  }
   Table ports("lll");
   for (const Port& port : part.inputs) {
     ports.add({"Takes", port.name, port.type.to_string()});
@@ -241,10 +206,9 @@ std::string format_part(const PartReport& part) {
   for (const Port& port : part.outputs) {
     ports.add({"Gives", port.name, port.type.to_string()});
   }
-  constexpr size_t kMostOperators = 6;
   return fmt::format("Wrote {}: {}, {}\n  Holds  {}\n{}", printable(part.file.path),
                      count_of(count_nodes(part.file.operators), "node"), format_bytes(part.file.bytes),
-                     printable(join_some(operators, kMostOperators)), ports.to_string());
+                     printable(format_operators(part.file.operators)), ports.to_string());
 }
 
 std::string format_kind(const InspectReport& report) {
@@ -275,6 +239,10 @@ std::string format_ranking(const Ranking& ranking) {
 }
 
 }  // namespace
+
+std::string format_layers(const std::vector<LayerReport>& layers) { return layer_table(layers).to_string(); }
+
+std::string format_profile(const std::vector<LayerReport>& layers) { return profile_table(layers).to_string(); }
 
 std::string as_text(const InspectReport& report) {
   Table facts("ll");
@@ -410,6 +378,21 @@ std::string as_text(const OperatorsReport& report) {
     table.add({op.name, op.domain, std::to_string(op.since_opset), op.is_composite ? "yes" : "", join(op.attributes)});
   }
   return table.to_string();
+}
+
+std::string as_text(const ReduceReport& report) {
+  Table facts("ll");
+  facts.add({"Nodes", fmt::format("{} -> {}", with_commas(count_nodes(report.before.operators)),
+                                  with_commas(count_nodes(report.after.operators)))});
+  facts.add({"Holds", format_operators(report.after.operators)});
+  facts.add({"Size", fmt::format("{} -> {}", format_bytes(report.before.bytes), format_bytes(report.after.bytes))});
+  facts.add({"Command", fmt::format("{}; it ran {}", report.failure, count_of(report.trials, "time"))});
+  facts.add({"Names", report.has_new_names ? "replaced" : "the model's own"});
+  const std::string kept = report.kept_weights.empty() ? "" : ", but not " + quoted_list(report.kept_weights);
+  facts.add(
+      {"Weights", fmt::format("{} replaced{}",
+                              report.replaced_weights > 0 ? with_commas(report.replaced_weights) : "none", kept)});
+  return fmt::format("Wrote {}\n{}", printable(report.after.path), facts.to_string());
 }
 
 }  // namespace edgewise::cli

@@ -15,6 +15,8 @@ namespace {
 /// In the order of ResizeMode.
 constexpr std::array<std::string_view, 3> kResizeModes = {"crop", "stretch", "letterbox"};
 
+constexpr std::string_view kNameSigns = "=:";
+
 /// Nothing unless all of the text, but for spaces around it, is one finite number.
 template <class Number>
 std::optional<Number> read_number(std::string_view text) {
@@ -29,7 +31,8 @@ std::optional<Number> read_number(std::string_view text) {
 
 Extents parse_extents(std::string_view text) {
   Extents extents;
-  if (text == "scalar") return extents;
+  if (text == "scalar" || text == "[]") return extents;
+  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
   for (const std::string_view part : split(text, "xX,")) {
     const std::optional<int64_t> size = read_number<int64_t>(part);
     if (!size) fail_usage("give a name and whole sizes, as in input=1x3x224x224");
@@ -37,6 +40,27 @@ Extents parse_extents(std::string_view text) {
     extents.push_back(*size);
   }
   return extents;
+}
+
+std::string_view unquoted(std::string_view name) {
+  const bool is_quoted = name.size() > 1 && name.front() == '\'' && name.back() == '\'';
+  return is_quoted ? name.substr(1, name.size() - 2) : name;
+}
+
+bool looks_like_sizes(std::string_view text) {
+  return text == "scalar" || (!text.empty() && text.find_first_not_of("0123456789xX,[]- ") == std::string_view::npos);
+}
+
+/// A comma ends a shape where that is complete, and where what follows is no further size.
+size_t length_of_first_shape(std::string_view text) {
+  for (size_t comma = text.find(','); comma != std::string_view::npos; comma = text.find(',', comma + 1)) {
+    const size_t sign = text.substr(0, comma).find_last_of(kNameSigns);
+    if (sign == std::string_view::npos || !looks_like_sizes(text.substr(sign + 1, comma - sign - 1))) continue;
+    const std::string_view rest = text.substr(comma + 1);
+    const bool has_more_names = rest.find_first_of(kNameSigns) != std::string_view::npos;
+    if (has_more_names && !looks_like_sizes(rest.substr(0, rest.find(',')))) return comma;
+  }
+  return text.size();
 }
 
 }  // namespace
@@ -100,12 +124,27 @@ ResizeMode parse_resize_mode(std::string_view text) {
 
 std::string_view resize_mode_name(ResizeMode mode) { return kResizeModes.at(static_cast<size_t>(mode)); }
 
-void add_named_shape(std::string_view text, NamedExtents& shapes) {
-  const size_t equals = text.rfind('=');
-  const bool has_name = equals != std::string_view::npos;
-  const std::string name(has_name ? text.substr(0, equals) : "");
-  if (!shapes.emplace(name, parse_extents(has_name ? text.substr(equals + 1) : text)).second) {
-    fail_usage("that input has such a shape already; give one for each input, as NAME=SHAPE");
+void add_named_shapes(std::string_view text, NamedExtents& shapes) {
+  while (!text.empty()) {
+    const std::string_view entry = text.substr(0, length_of_first_shape(text));
+    const size_t sign = entry.find_last_of(kNameSigns);
+    const bool has_name = sign != std::string_view::npos;
+    const std::string name(has_name ? unquoted(entry.substr(0, sign)) : "");
+    if (!shapes.emplace(name, parse_extents(has_name ? entry.substr(sign + 1) : entry)).second) {
+      fail_usage("that input has such a shape already; give one for each input, as NAME=SHAPE");
+    }
+    text.remove_prefix(std::min(entry.size() + 1, text.size()));
+  }
+}
+
+void add_named_files(std::string_view text, std::map<std::string, std::string>& files) {
+  for (const std::string_view entry : split(text, ",")) {
+    const size_t quote = entry.starts_with('\'') ? entry.find("':") : entry.npos;
+    const size_t colon = quote != entry.npos ? quote + 1 : entry.rfind(':');
+    if (colon == entry.npos || colon + 1 == entry.size()) fail_usage("give a name and a file, as in input:input.bin");
+    if (!files.emplace(unquoted(entry.substr(0, colon)), entry.substr(colon + 1)).second) {
+      fail_usage("that input has a file already; give one for each input");
+    }
   }
 }
 

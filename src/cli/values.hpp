@@ -32,7 +32,11 @@ RangeMethod parse_range_method(std::string_view text);
 ResizeMode parse_resize_mode(std::string_view text);
 std::string_view resize_mode_name(ResizeMode mode);
 
-/// "NAME=1x3x224x224", where the name may hold `=` too. A shape without a name goes under the empty one.
-void add_named_shape(std::string_view text, NamedExtents& shapes);
+/// "x=1x3x224x224", "x:[1,3,224,224]" or "x=1,3,224,224", and lists of those with commas. A name may hold any of these
+/// signs too, or stand in single quotes. A shape without a name goes under the empty one.
+void add_named_shapes(std::string_view text, NamedExtents& shapes);
+
+/// "x:first.bin,y:second.bin". A name that holds a colon stands in single quotes, or ends at the last.
+void add_named_files(std::string_view text, std::map<std::string, std::string>& files);
 
 }  // namespace edgewise::cli

@@ -25,7 +25,7 @@ CommandSpec check_command() {
           "MODEL",
           "List every obstacle for a target, and its repair",
           "It exits with status 1 if there is an obstacle, and with 0 if there are only warnings.",
-          {{"Options", {kVendorTarget, kDla, kImplicit, kJson}}, shape_flags()},
+          {{"Options", {kVendorTarget, kDla, kImplicit, kJson, kReport}}, shape_flags()},
           {"check model.onnx --target jetpack-5.1", "check model.onnx --target hailo-8 --json"}};
 }
 

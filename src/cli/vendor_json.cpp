@@ -67,17 +67,17 @@ Json error_json(const ExportError& error) {
 
 }  // namespace
 
-std::string as_json(const CheckReport& report) {
+Json as_json(const CheckReport& report) {
   const auto obstacles = static_cast<size_t>(report.count(vendor::Severity::kObstacle));
   Json json = {{"path", report.path}, {"target", report.target}};
   json["obstacles"] = findings_json(std::span(report.findings).first(obstacles), &report);
   json["warnings"] = findings_json(std::span(report.findings).subspan(obstacles), &report);
   if (report.forecast) json["after_export"] = division_json(*report.forecast);
   if (!report.refusal.empty()) json["export_refusal"] = report.refusal;
-  return dump(json);
+  return json;
 }
 
-std::string as_json(const ExportReport& report) {
+Json as_json(const ExportReport& report) {
   Json json = {{"path", report.before.path}, {"target", report.target}};
   json["findings"] = findings_json(report.findings);
   for (const ExportedPart& part : report.parts) {
@@ -92,10 +92,10 @@ std::string as_json(const ExportReport& report) {
   json["error"] = error_json(report.error);
   json["notes"] = report.notes;
   json["commands"] = report.commands;
-  return dump(json);
+  return json;
 }
 
-std::string as_json(const TargetsReport& report) {
+Json as_json(const TargetsReport& report) {
   Json json;
   for (const TargetSummary& target : report.targets) {
     Json entry = {{"name", target.name}, {"description", target.description}};
@@ -106,7 +106,7 @@ std::string as_json(const TargetsReport& report) {
     }
     json["targets"].push_back(std::move(entry));
   }
-  return dump(json);
+  return json;
 }
 
 }  // namespace edgewise::cli

@@ -88,15 +88,6 @@ std::string format_division(const Division& division) {
   return fmt::format("{}, with {:.1f}% of the MACs,", nodes, percent);
 }
 
-std::string format_forecast(const CheckReport& report) {
-  if (!report.refusal.empty()) return fmt::format("\n'edgewise export' cannot go on: {}.\n", printable(report.refusal));
-  if (!report.forecast) return "";
-  if (report.forecast->device_parts == 0) return "\nNo layer can run on the device, even after the repairs.\n";
-  if (report.forecast->host_nodes == 0) return "\n'edgewise export' repairs every obstacle.\n";
-  return fmt::format("\n'edgewise export' leaves {} on the host, and repairs the rest.\n",
-                     format_division(*report.forecast));
-}
-
 std::string section(std::string_view title, const Table& table) {
   const std::string rows = table.to_string();
   return rows.empty() ? "" : fmt::format("\n{}\n{}", title, rows);
@@ -164,6 +155,15 @@ Table list_of(std::span<const std::string> lines) {
 
 }  // namespace
 
+std::string format_forecast(const CheckReport& report) {
+  if (!report.refusal.empty()) return fmt::format("'edgewise export' cannot go on: {}.", printable(report.refusal));
+  if (!report.forecast) return "";
+  if (report.forecast->device_parts == 0) return "No layer can run on the device, even after the repairs.";
+  if (report.forecast->host_nodes == 0) return "'edgewise export' repairs every obstacle.";
+  return fmt::format("'edgewise export' leaves {} on the host, and repairs the rest.",
+                     format_division(*report.forecast));
+}
+
 std::string as_text(const CheckReport& report) {
   std::string text = fmt::format("{} for {}: {}, {}\n", printable(report.path), report.target,
                                  count_of(report.count(Severity::kObstacle), "obstacle"),
@@ -171,7 +171,8 @@ std::string as_text(const CheckReport& report) {
   for (const Finding& finding : report.findings) {
     text += format_finding(finding, report);
   }
-  return text + format_forecast(report);
+  const std::string forecast = format_forecast(report);
+  return forecast.empty() ? text : fmt::format("{}\n{}\n", text, forecast);
 }
 
 std::string as_text(const ExportReport& report) {

@@ -63,3 +63,6 @@ edgewise_test(targets test_support edgewise_targets edgewise_runtime)
 edgewise_test(engine test_support edgewise_targets)
 edgewise_test(runtime kernel_checks edgewise_targets)
 edgewise_test(driver test_support edgewise_driver)
+edgewise_test(api edgewise::compiler)
+set_source_files_properties(api/api_test.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_DEFINITIONS EDGEWISE_DEMO="${PROJECT_SOURCE_DIR}/examples/fashion_mnist")
