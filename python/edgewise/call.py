@@ -5,6 +5,7 @@ Calibration goes through its data several times. On disk, a generator serves for
 
 from __future__ import annotations
 
+import functools
 import itertools
 import json
 import os
@@ -16,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from edgewise.arrays import as_array, is_array
+from edgewise.arrays import Array, as_array, is_array
 from edgewise.engine import Engine, load
 from edgewise.errors import Error, InputError, UsageError
 from edgewise.model import FilePath, ModelSource, content_of
@@ -30,11 +31,10 @@ Data = FilePath | Mapping[str, Any] | Iterable[Any]
 Metric = Callable[[Engine], float]
 
 
-def _save_arrays(arrays: Mapping[str, Any], path: Path, what: str) -> None:
+def _save_arrays(arrays: Mapping[str, Array], path: Path, what: str) -> None:
     # np.savez would take an input that is named "file" for its own argument.
     with zipfile.ZipFile(path, "w") as archive:
-        for name, value in arrays.items():
-            array = as_array(value, what)
+        for name, array in arrays.items():
             if "float" in array.dtype.name and array.dtype.kind != "f":
                 array = array.astype(np.float32)
             if array.dtype.kind not in "biuf":
@@ -52,6 +52,7 @@ class Call:
         self._command = command
         self._options = dict(options)
         self._files: list[str] = []
+        self._notes: list[str] = []
 
     def __enter__(self) -> Call:
         return self
@@ -92,7 +93,7 @@ class Call:
         items: Iterable[Any] = [data] if isinstance(data, Mapping) or is_array(data) else data
         folder = self.path_of(f"<{keyword}>")
         folder.mkdir()
-        names = None
+        with_bytes: set[str] = set()
         for index, item in enumerate(itertools.islice(items, most_items)):
             path = folder / f"{index:09}"
             if isinstance(item, str | os.PathLike):
@@ -100,16 +101,29 @@ class Call:
                 continue
             if isinstance(item, list | tuple) and item and is_array(item[0]):
                 # A data loader gives the labels after the inputs.
-                names = names or self._input_names()
-                item = dict(zip(names, item, strict=False))
-            arrays = item if isinstance(item, Mapping) else {"array": item}
-            _save_arrays(arrays, path.with_suffix(".npz"), f"item {index} of `{keyword}`")
+                item = dict(zip(self._input_types, item, strict=False))
+            what = f"item {index} of `{keyword}`"
+            named = item if isinstance(item, Mapping) else {"array": item}
+            arrays = {name: as_array(value, what) for name, value in named.items()}
+            with_bytes.update(name for name, array in arrays.items() if array.dtype == np.uint8)
+            _save_arrays(arrays, path.with_suffix(".npz"), what)
         if not any(folder.iterdir()):
             raise UsageError(f"`{keyword}` is empty; a generator can be used only once")
         self._options[keyword] = folder
+        if with_bytes and not self._options.get("bake_preprocessing"):
+            self._warn_of_raw_pixels(keyword, with_bytes)
 
-    def _input_names(self) -> list[str]:
-        return [port["name"] for port in self._execute(["inspect", "--", self._files[0]])["inputs"]]
+    def _warn_of_raw_pixels(self, keyword: str, with_bytes: set[str]) -> None:
+        for name, dtype in self._input_types.items():
+            if "float" in dtype and (name in with_bytes or len(self._input_types) == 1):
+                self._notice(
+                    f"`{keyword}` has uint8 for the {dtype} input '{name}', and its numbers are taken as they are. "
+                    "If they are raw pixels, first scale them as the model expects."
+                )
+
+    @functools.cached_property
+    def _input_types(self) -> dict[str, str]:
+        return {port["name"]: port["dtype"] for port in self._execute(["inspect", "--", self._files[0]])["inputs"]}
 
     def run(self, metric: Metric | None = None, max_drop: float = 0) -> Report:
         return self._execute([self._command, *to_flags(self._options), "--", *self._files], metric, max_drop)
@@ -117,22 +131,20 @@ class Call:
     def _tidied(self, text: str) -> str:
         return text.replace(self.folder.name + os.sep, "")
 
+    def _notice(self, message: str) -> None:
+        self._notes.append(in_keywords(self._tidied(message), self._keywords))
+        logger.warning(self._notes[-1])
+
     def _execute(self, words: list[str], metric: Metric | None = None, max_drop: float = 0) -> Report:
-        notes: list[str] = []
-
-        def notice(message: str) -> None:
-            notes.append(in_keywords(self._tidied(message), self._keywords))
-            logger.warning(notes[-1])
-
         def score(engine: bytes) -> float:
             assert metric is not None
             return float(metric(load(engine, threads=self._options.get("threads"))))
 
         try:
             status, text, data = core.execute(
-                [os.fsencode(word) for word in words], notice, score if metric else None, max_drop
+                [os.fsencode(word) for word in words], self._notice, score if metric else None, max_drop
             )
         except Error as error:
             error.args = (in_keywords(self._tidied(str(error)), self._keywords),)
             raise
-        return Report(status == 0, self._tidied(text), json.loads(self._tidied(data)), tuple(notes))
+        return Report(status == 0, self._tidied(text), json.loads(self._tidied(data)), tuple(self._notes))

@@ -34,6 +34,16 @@ class Model:
     def __fspath__(self) -> str:
         return str(self._path)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        if self._folder is None:
+            return Model, (self._path, self.report)
+        # Its temporary files go with this process.
+        return _from_files, (
+            {path.name: path.read_bytes() for path in self._path.parent.iterdir()},
+            self._path.name,
+            self.report,
+        )
+
     def to_proto(self) -> onnx.ModelProto:
         import onnx
 
@@ -53,6 +63,13 @@ class Model:
             else:
                 shutil.copyfile(self._path, draft)
             draft.replace(target)
+
+
+def _from_files(files: dict[str, bytes], name: str, report: Report) -> Model:
+    folder = tempfile.TemporaryDirectory(prefix="edgewise-")
+    for each, content in files.items():
+        Path(folder.name, each).write_bytes(content)
+    return Model(Path(folder.name, name), report, folder)
 
 
 ModelSource = FilePath | bytes | bytearray | memoryview | Message

@@ -72,8 +72,8 @@ nb::object Numpy::copy_of(const Tensor& tensor) {
   Py_buffer buffer;
   if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_WRITABLE) != 0) throw nb::python_error();
   {
-    std::optional<nb::gil_scoped_release> release;
-    if (tensor.bytes().size() > kLongCopyBytes) release.emplace();
+    std::optional<Working> working;
+    if (tensor.bytes().size() > kLongCopyBytes) working.emplace();
     std::ranges::copy(tensor.bytes(), static_cast<std::byte*>(buffer.buf));
   }
   PyBuffer_Release(&buffer);

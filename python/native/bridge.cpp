@@ -1,6 +1,7 @@
 #include "bridge.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include "base/error.hpp"
 
@@ -46,7 +47,18 @@ void start_bridge() {
 
 int count_forks() { return forks; }
 
-Working::Working() : interrupts_(kCheckSignals) {}
+Working::Working() : state_(PyEval_SaveThread()), interrupts_(kCheckSignals) {}
+
+Working::~Working() {
+  try {
+    PyEval_RestoreThread(state_);
+  } catch (...) {
+    // Python is exiting, and ends its daemon threads by unwinding them, which would abort from a destructor.
+    while (true) {
+      ::pause();
+    }
+  }
+}
 
 void PythonListener::notice(std::string_view message) {
   const nb::gil_scoped_acquire acquire;

@@ -24,9 +24,12 @@ int count_forks();
 class Working {
  public:
   Working();
+  Working(const Working&) = delete;
+  Working& operator=(const Working&) = delete;
+  ~Working();
 
  private:
-  nb::gil_scoped_release release_;
+  PyThreadState* state_;
   InterruptScope interrupts_;
 };
 

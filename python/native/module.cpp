@@ -46,23 +46,30 @@ nb::tuple execute(const nb::list& words, nb::handle notice, nb::handle metric, d
 }
 
 /// A model is compiled as it is written, as `edgewise run` does it.
+Engine engine_of(const SharedBytes& file, const std::string& path, Listener& listener) {
+  ModelOrEngine loaded = parse_model_or_engine(file, path);
+  Model* model = std::get_if<Model>(&loaded.content);
+  if (model == nullptr) return std::get<Engine>(std::move(loaded.content));
+  const bool maps_other_files = !model->info.data_files.empty();
+  Engine engine = compile(std::move(*model), {.as_written = true}, listener).engine;
+  if (maps_other_files) return parse_engine(SharedBytes::copy_of(serialize_engine(engine)), path);
+  return engine;
+}
+
 std::unique_ptr<LoadedEngine> load(const nb::bytes& name, nb::handle content, nb::handle notice, int threads,
                                    const std::string& instruction_set, const nb::bytes& vta_driver,
                                    std::optional<double> vta_timeout) {
   const std::string path(view_of(name));
+  // Copied, as people export to the same path again while an engine is alive, and a mapped file would change under it.
   const SharedBytes file =
-      content.is_none() ? map_file(path) : SharedBytes::copy_of(view_of(nb::cast<nb::bytes>(content)));
+      SharedBytes::copy_of(content.is_none() ? map_file(path).text() : view_of(nb::cast<nb::bytes>(content)));
   const DeviceOptions device{std::string(view_of(vta_driver)),
                              vta_timeout.value_or(DeviceOptions().vta_timeout_seconds)};
   std::shared_ptr<const Executable> executable;
   {
     PythonListener listener(notice);
     const Working working;
-    ModelOrEngine loaded = parse_model_or_engine(file, path);
-    Model* model = std::get_if<Model>(&loaded.content);
-    Engine engine = model != nullptr ? compile(std::move(*model), {.as_written = true}, listener).engine
-                                     : std::get<Engine>(std::move(loaded.content));
-    executable = std::make_shared<const Executable>(std::move(engine), instruction_set, device);
+    executable = std::make_shared<const Executable>(engine_of(file, path, listener), instruction_set, device);
   }
   return std::make_unique<LoadedEngine>(std::move(executable), threads);
 }

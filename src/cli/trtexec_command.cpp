@@ -15,7 +15,8 @@ constexpr int64_t kMostIterations = 10'000'000;
 /// Those of TensorRT 7 to 10. Each is a switch, or has its value after "=".
 constexpr std::string_view kIdleFlags =
     "allocationStrategy allowGPUFallback allowWeightStreaming avgRuns avgTiming batch buildDLAStandalone "
-    "builderOptimizationLevel calibProfile device directIO dumpRefit dynamicPlugins excludeLeanRuntime explicitBatch "
+    "builderOptimizationLevel calibProfile device directIO dumpRawBindingsToFile dumpRefit dynamicPlugins "
+    "excludeLeanRuntime explicitBatch "
     "exportLayerInfo exposeDMA bf16 fp16 fp8 hardwareCompatibilityLevel heuristic idleTime infStreams inputIOFormats "
     "int4 layerDeviceTypes layerOutputTypes layerPrecisions maxAuxStreams maxBatch maxShapesCalib memPoolSize "
     "minShapesCalib minTiming noBuilderCache noCompilationCache noDataTransfers noTF32 nvtxMode optShapesCalib "

@@ -129,7 +129,8 @@ void add_named_shapes(std::string_view text, NamedExtents& shapes) {
     const std::string_view entry = text.substr(0, length_of_first_shape(text));
     const size_t sign = entry.find_last_of(kNameSigns);
     const bool has_name = sign != std::string_view::npos;
-    const std::string name(has_name ? unquoted(entry.substr(0, sign)) : "");
+    std::string name(has_name ? unquoted(entry.substr(0, sign)) : "");
+    if (name == "*") name.clear();  // as trtexec has it
     if (!shapes.emplace(name, parse_extents(has_name ? entry.substr(sign + 1) : entry)).second) {
       fail_usage("that input has such a shape already; give one for each input, as NAME=SHAPE");
     }

@@ -11,7 +11,9 @@ class ScratchFolder {
   ScratchFolder();
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder();
+  ~ScratchFolder() { remove(); }
+
+  void remove() const;
 
   std::string path_of(std::string_view name) const { return path_ + "/" + std::string(name); }
 

@@ -1,5 +1,7 @@
 #include "driver/survey.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/function_ref.hpp"
 #include "driver/bench.hpp"
@@ -41,10 +43,13 @@ Survey survey_layers(const std::string& path, const std::string& input, const Ru
     }
     if (survey.estimate || survey.fabric) return;
     Runner runner(path, options, quiet);
-    const std::vector<Datum> sample = runner.open_data(input, Runner::Batches::kSplit)->data(0);
+    std::vector<Datum> sample = runner.open_data(input, Runner::Batches::kSplit)->data(0);
+    const std::vector<Datum> usual = runner.open_data("random")->data(0);
+    if (!std::ranges::equal(sample, usual, {}, &Datum::type, &Datum::type)) sample = usual;
     BenchReport timed = benchmark(runner, sample, {.input = input, .seconds = kTimedSeconds, .profile = true});
     survey.layers = std::move(timed.layers);
     survey.latency_ms = timed.latency_ms.median;
+    survey.timed_inputs = timed.inputs;
     survey.threads = timed.threads;
     survey.instruction_set = timed.instruction_set;
   });
@@ -56,6 +61,8 @@ Survey survey_conversion(const std::string& model, const std::string& written, c
   // An engine has its range already, and refuses another.
   RunnerOptions running{.shapes = {.fixed = options.shapes.fixed, .opt = options.shapes.opt},
                         .threads = options.threads};
+  if (running.shapes.opt.empty())
+    running.shapes.opt = options.shapes.max.empty() ? options.shapes.min : options.shapes.max;
   if (options.preprocessing) running.images = all_of(*options.preprocessing);
   if (options.preprocessing && options.preprocessing->is_baked) running.shapes = {};  // they name the former axes
   const std::string input = options.calibration.value_or("random");

@@ -12,6 +12,7 @@ namespace edgewise {
 struct Survey {
   std::vector<LayerReport> layers;
   std::optional<double> latency_ms;  // the median here, and then the layers have times too
+  std::vector<Port> timed_inputs;
   int threads = 0;
   std::string instruction_set;
   std::optional<DeviceEstimate> estimate;
@@ -21,7 +22,7 @@ struct Survey {
   std::vector<std::string> notes;
 };
 
-/// Times the layers on the first sample of `input`, unless a simulator would be timed.
+/// Times the layers at the usual shapes, on the first sample of `input` if it has those. A simulator is not timed.
 Survey survey_layers(const std::string& path, const std::string& input, const RunnerOptions& options,
                      Listener& listener);
 

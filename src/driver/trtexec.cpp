@@ -48,10 +48,15 @@ void choose_ranges(const TrtexecOptions& options, CompileOptions& building, List
     if (options.calibration) listener.notice("--calib has no effect: the model's Q/DQ nodes give the ranges.");
     return;
   }
-  if (!options.calibration) {
-    listener.notice(
-        "--int8 without --calib takes its ranges from made-up data. That is good for timing; for accuracy, give a "
-        "cache or real samples with --calib.");
+  // trtexec takes a cache that does not exist yet, and makes up its ranges too.
+  std::error_code ignored;
+  const bool is_absent =
+      options.calibration && options.calibration != "random" && !std::filesystem::exists(*options.calibration, ignored);
+  if (!options.calibration || is_absent) {
+    listener.notice(fmt::format(
+        "{}, so --int8 takes its ranges from made-up data. That is good for timing; for accuracy, give a cache or real "
+        "samples with --calib.",
+        is_absent ? fmt::format("There is no '{}'", *options.calibration) : "There is no --calib"));
     building.calibration = "random";
     return;
   }

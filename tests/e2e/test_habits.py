@@ -104,8 +104,13 @@ def test_the_page_has_errors_and_times_with_any_flags(command, flags, tmp_path):
         command, DEMO / "model.onnx", "--calib", DEMO / "calibration", *flags, "-o", tmp_path / "out", "--report", page
     )
     data = page_data(page)
+    usual = ["--shape", flags[-1]] if "--max-shape" in flags else []
     assert data["errors"]["outputs"][0]["sqnr_db"] > 20
     assert all("ms" in layer for layer in data["layers"])
+    assert (
+        sum(layer["macs"] for layer in data["layers"])
+        == edgewise_json("inspect", tmp_path / "out", *usual)["macs"]["total"]
+    )
 
 
 def test_a_figure_that_cannot_be_measured_does_not_fail_the_command(network, tmp_path):

@@ -1,6 +1,10 @@
 """`edgewise reduce`, against commands whose faults are known."""
 
 import json
+import os
+import select
+import signal
+import subprocess
 import sys
 
 import numpy as np
@@ -116,7 +120,7 @@ def private_model():
          metadata_props: ["secret" : "secret"]>
         secret_graph (float[secret_batch,2] secret_x, bool secret_flag) => (float[secret_batch,2] secret_y)
             <float[2] secret_weight = {1234.5, -6789.5}> {
-          secret_a = secret.domain.secret_block <slope = 0.25> (secret_x, secret_weight)
+          secret_a = secret.domain.secret_block <secret_slope = 0.25> (secret_x, secret_weight)
           secret_y = If (secret_flag) <
             then_branch = secret_then () => (float[secret_batch,2] secret_b) {
               secret_c = Constant <value = float[2] {4321.5, 9876.5}> ()
@@ -124,9 +128,9 @@ def private_model():
             else_branch = secret_else () => (float[secret_batch,2] secret_d) { secret_d = Neg (secret_a) }>
         }
         <domain: "secret.domain", opset_import: ["" : 18]>
-        secret_block <slope> (secret_p, secret_q) => (secret_r) {
+        secret_block <secret_slope> (secret_p, secret_q) => (secret_r) {
           secret_s = Add (secret_p, secret_q)
-          secret_r = LeakyRelu <alpha: float = @slope> (secret_s)
+          secret_r = LeakyRelu <alpha: float = @secret_slope> (secret_s)
         }
     """)
     for node in model.graph.node:
@@ -168,9 +172,46 @@ def test_what_the_failure_needs_is_kept_and_told(reduce):
         ([], "after --"),
         (["--", "true", "--help"], "succeeds"),
         (["--", "no such program"], "cannot run 'no such program'"),
+        (["--", PROGRAM, "check", "--target", "hailo-9"], "one Identity node"),
         (["--match", "absent", "--", "false"], "does not print"),
     ],
 )
 def test_wrong_usage_is_explained(network, words, message, tmp_path):
     assert message in error_of("reduce", network, "-o", tmp_path / "small.onnx", *words, status=WRONG_USAGE)
     assert not (tmp_path / "small.onnx").exists()
+
+
+@pytest.mark.parametrize("spelling", ["model.onnx", "./model.onnx", "'../{folder}/model.onnx'"])
+def test_the_models_path_is_found_within_a_line_for_a_shell(reduce, spelling, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command = ["sh", "-c", f"! grep -q Sin {spelling.format(folder=tmp_path.name)}"]
+    assert operators(reduce(chain(["Relu", "Sin", "Cos"]), command)[0]) == ["Sin"]
+
+
+def test_lists_of_floats_and_integer_biases_are_weights_too(reduce):
+    body = """
+        sums = MatMulInteger (x, x)  biased = Add (sums, bias)  floats = Cast <to = 1> (biased)
+        scale = Constant <value_floats = [1234.5, 6789.5]> ()  y = Mul (floats, scale)
+    """
+    model = build_model("(uint8[2,2] x) => (float[2,2] y)", body, {"bias": np.int32([111111, 222222])})
+    small, report = reduce(model, fails_on("Add", "value_floats"), "--anonymize")
+    assert report["weights_replaced"] == 2
+    assert np.float32(1234.5).tobytes() not in small.read_bytes()
+    assert np.int32(111111).tobytes() not in small.read_bytes()
+
+
+def test_ctrl_c_leaves_no_process_and_no_copy_of_the_model(network, tmp_path):
+    pipe, scratch = tmp_path / "pipe", tmp_path / "scratch"
+    os.mkfifo(pipe)
+    scratch.mkdir()
+    command = [PROGRAM, "reduce", network, "-o", tmp_path / "small.onnx", "--", *shell(f"sleep 900 > {pipe}; true")]
+    reducing = subprocess.Popen(
+        command,
+        env=os.environ | {"TMPDIR": str(scratch)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    with pipe.open() as held_by_sleep:
+        reducing.send_signal(signal.SIGINT)
+        assert reducing.wait() == -signal.SIGINT
+        assert select.select([held_by_sleep], [], [], 300)[0]
+    assert list(scratch.iterdir()) == []

@@ -84,8 +84,9 @@ def test_flags_without_effect_are_named(network):
     assert "all in float" in result.stdout
 
 
-def test_int8_without_ranges_says_that_they_are_made_up(network):
-    result = trtexec(f"--onnx={network}", "--int8", "--saveEngine=net.trt")
+@pytest.mark.parametrize("flags", [[], ["--calib=new.cache", "--shapes=*:2x3x16x16"]])
+def test_int8_without_ranges_says_that_they_are_made_up(network, flags):
+    result = trtexec(f"--onnx={network}", *flags, "--int8", "--saveEngine=net.trt")
     assert "made-up" in result.stderr
     assert int8_share("net.trt") > 0.9
 

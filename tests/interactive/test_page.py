@@ -1,6 +1,7 @@
 """The report's page, in the system's Chromium."""
 
 import csv
+import re
 import shutil
 
 import numpy as np
@@ -162,6 +163,9 @@ def test_vta_has_its_timeline(show, compiling, tmp_path):
     page.fill("#search", "active_node")
     expect(page.locator("#details")).to_contain_text("Runs onVTA")
     expect(page.locator("thead")).to_contain_text("Time, modelled")
+    expect(page.locator("thead")).not_to_contain_text("Own SQNR")
+    places = "".join(page.locator("td:nth-child(3)").all_text_contents())
+    assert re.fullmatch("(CPU)+(VTA)+(CPU)+", places)
 
 
 def test_a_fabric_has_its_floor_plan(show, compiling, tmp_path):

@@ -1,6 +1,7 @@
 """The commands as functions: each gives what the command line does."""
 
 import itertools
+import pickle
 import re
 import tempfile
 
@@ -103,6 +104,15 @@ def test_models_go_from_one_function_to_the_next(network, tmp_path):
     assert "zero-point" in str(found)
     edgewise.export(int8, tmp_path / "out.onnx", target="tensorrt-8.5", input=HELD_OUT)
     assert edgewise.check(tmp_path / "out.onnx", "tensorrt-8.5")
+
+
+def test_a_model_is_pickled_whole(network):
+    pickled = pickle.dumps(edgewise.simplify(network))
+    assert pickle.loads(pickled).to_proto() == edgewise.simplify(network).to_proto()
+
+
+def test_raw_pixels_for_a_float_input_get_a_notice(network):
+    assert "raw pixels" in edgewise.compile(network, (50 * abs(FEW)).astype(np.uint8)).report.notes[0]
 
 
 def test_compare_measures_what_numpy_does(network, tmp_path):

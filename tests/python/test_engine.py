@@ -3,8 +3,11 @@
 import concurrent.futures
 import copy
 import multiprocessing
+import os
 import pickle
 import signal
+import subprocess
+import sys
 import threading
 import tracemalloc
 
@@ -13,6 +16,7 @@ import numpy as np
 import pytest
 
 import edgewise
+import onnx
 from tests.e2e.graphs import HELD_OUT, SAMPLES, build_model, small_network
 from tests.e2e.support import FLOAT_DB, assert_close, assert_identical, run, run_onnxruntime
 
@@ -35,6 +39,14 @@ class Foreign:
 
     def __dlpack_device__(self):
         return self.array.__dlpack_device__()
+
+
+@pytest.fixture
+def ctrl_c():
+    """Comes soon, from another thread. A job in the background would ignore it, so it gets Python's usual handler."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
+    signal.signal(signal.SIGINT, before)
 
 
 def endless_loop():
@@ -149,6 +161,33 @@ def test_a_damaged_engine_is_refused(engine):
         edgewise.load(engine.to_bytes()[:-1])
 
 
+@pytest.mark.parametrize("kind", ["model", "external", "engine"])
+def test_its_files_may_be_written_over(engine, kind, tmp_path):
+    path = tmp_path / "file"
+    onnx.save(small_network(), path, save_as_external_data=kind == "external", size_threshold=0)
+    if kind == "engine":
+        engine.save(path)
+    expected, loaded = edgewise.load(path).run(HELD_OUT), edgewise.load(path)
+    for file in tmp_path.iterdir():
+        file.write_bytes(bytes(file.stat().st_size))
+    assert_identical(loaded.run(HELD_OUT), expected)
+
+
+def test_python_may_exit_while_a_daemon_thread_runs(network):
+    script = f"""
+import threading, time, edgewise, numpy
+engine = edgewise.load({str(network)!r})
+def serve():
+    while True:
+        engine.run({{"x": numpy.zeros((64, 3, 16, 16), "f4")}})
+threading.Thread(target=serve, daemon=True).start()
+time.sleep(0.1)
+"""
+    subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}, check=True
+    )
+
+
 def test_many_threads_share_one_engine(engine):
     inputs = [{"x": SAMPLES[start : start + 1 + start % 3]} for start in range(100)]
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
@@ -180,15 +219,15 @@ def test_a_forked_child_runs_and_drops_it_without_its_parents_threads():
     assert child.exitcode == 0
 
 
-def test_another_thread_runs_meanwhile_and_ctrl_c_stops_the_run():
+def test_another_thread_runs_meanwhile_and_ctrl_c_stops_the_run(ctrl_c):
     engine, x = endless_loop(), np.ones(4, np.float32)
-    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    ctrl_c.start()
     with pytest.raises(KeyboardInterrupt):
         engine.run({"trips": 1 << 60, "x": x})
     np.testing.assert_allclose(engine.run({"trips": 1, "x": x})["y"], np.sin(x), rtol=1e-6)
 
 
-def test_ctrl_c_stops_calibration(network):
-    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+def test_ctrl_c_stops_calibration(network, ctrl_c):
+    ctrl_c.start()
     with pytest.raises(KeyboardInterrupt):
         edgewise.compile(network, "random", calib_count=10_000_000)

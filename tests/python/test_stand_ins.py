@@ -47,7 +47,8 @@ def test_a_session_gives_the_outputs_that_are_asked_for():
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_the_backend_passes_under_onnx_s_runner():
-    kinds = "add|conv_with|gemm|sequence_insert|optional_has|identity|loop1[13]|cast_FLOAT_to_(INT4|BFLOAT16)|cast_INT4|constant"
+    kinds = "add|conv_with|gemm|sequence_insert|optional_has|identity|loop1[13]|constant"
+    kinds += "|cast_FLOAT_to_(INT4|BFLOAT16)|cast_INT4"
     runner = onnx.backend.test.BackendTest(edgewise.backend, __name__).include(f"test_({kinds}).*_cpu")
     result = unittest.TestResult()
     runner.test_suite.run(result)

@@ -23,23 +23,43 @@ function deviceLayers(data) {
 }
 
 /** The processor's layers, with those of a device in place of the steps that run them. */
-function listLayers(data) {
+function layersInOrder(data) {
   const isRegion = (layer) => layer.kernel === "vta" || layer.kernel === "dataflow";
-  const onCpu = (data.layers ?? []).filter((layer) => !isRegion(layer)).map((layer) => ({...layer, device: "CPU"}));
-  // A conversion bears the name of the layer beside it, but has not its error. A device's layers go by other operators.
+  const waiting = deviceLayers(data);
+  const regions = (data.layers ?? []).filter(isRegion);
+  return (data.layers ?? []).flatMap((layer) => {
+    if (!isRegion(layer)) return [{...layer, device: "CPU"}];
+    regions.shift();
+    if (regions.length === 0) return waiting.splice(0);
+    const next = waiting.findIndex(({name}) => name === regions[0].name);
+    return waiting.splice(0, Math.max(0, next));
+  });
+}
+
+/** Where a value leaves a device, its own error is that of all the layers since it entered, and so of none of them. */
+function forgetErrorsOfRegions(data) {
+  const onDevice = new Set(deviceLayers(data).map((layer) => layer.name));
+  for (const error of data.errors?.layers ?? []) {
+    error.isOfDevice = onDevice.has(error.name);
+    if (error.isOfDevice) error.local_sqnr_db = null;
+  }
+}
+
+function listLayers(data) {
+  forgetErrorsOfRegions(data);
+  // A conversion bears the name of the layer beside it, but has not its error.
   const errors = groupBy(data.errors?.layers ?? [], (error) => error.name);
   const errorOf = (layer) =>
-    errors.get(layer.name)?.findLast((error) => error.op === layer.operator || layer.device !== "CPU");
+    errors
+      .get(layer.name)
+      ?.findLast((error) => (error.isOfDevice ? layer.device !== "CPU" : error.op === layer.operator));
   const reasons = new Map(Object.entries(data.float_layers ?? {}));
-  const places = new Map(data.graph.map((node, index) => [node.name, index]));
-  const layers = [...onCpu, ...deviceLayers(data)].map((layer) => ({
+  return layersInOrder(data).map((layer) => ({
     ...layer,
     localDb: errorOf(layer)?.local_sqnr_db ?? undefined,
     totalDb: errorOf(layer)?.accumulated_sqnr_db,
     floatReason: reasons.get(layer.name),
   }));
-  const placeOf = (layer) => places.get(layer.name) ?? 0;
-  return onCpu.length === layers.length ? layers : layers.sort((a, b) => placeOf(a) - placeOf(b));
 }
 
 function listNodes(data, layers) {

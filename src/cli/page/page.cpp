@@ -64,8 +64,13 @@ void add_survey(Json& page, const Survey& survey) {
   page["notes"] = survey.notes;
   if (survey.errors) page["errors"] = as_json(*survey.errors);
   if (survey.latency_ms) {
+    std::vector<std::string> shapes;
+    for (const Port& input : survey.timed_inputs) {
+      if (input.type.is_static()) shapes.push_back(format_extents(extents_of(*input.type.shape)));
+    }
     add_fact(page, "Latency", format_milliseconds(*survey.latency_ms),
-             fmt::format("measured here, on {} with {}", count_of(survey.threads, "thread"), survey.instruction_set));
+             fmt::format("measured here{}{}, on {} with {}", shapes.empty() ? "" : " at ", join_some(shapes, 2),
+                         count_of(survey.threads, "thread"), survey.instruction_set));
   }
   if (survey.estimate) {
     add_fact(page, "Latency", format_milliseconds(survey.estimate->latency_ms), "modelled for the device alone");

@@ -49,11 +49,31 @@ void visit_functions(ModelProto& model, NameVisitor visit) {
     visit("overload", overload);
     visit_domain(domain);
   };
-  for_each_node_proto(model, [&](NodeProto& node) { visit_call(node.domain, node.op_type, node.overload); });
+  const auto visit_attributes = [&](std::vector<AttributeProto>& attributes) {
+    for (AttributeProto& attribute : attributes) {
+      visit("attribute", attribute.name);
+    }
+  };
+  const auto visit_references = [&](NodeProto& node) {
+    for (AttributeProto& attribute : node.attributes) {
+      visit("attribute", attribute.reference);
+    }
+  };
+  for_each_node_proto(model, [&](NodeProto& node) {
+    if (functions.contains({node.domain, node.op_type})) visit_attributes(node.attributes);
+    visit_call(node.domain, node.op_type, node.overload);
+  });
   for (OpsetProto& opset : model.opsets) {
     visit_domain(opset.domain);
   }
   for (FunctionProto& function : model.functions) {
+    if (functions.contains({function.domain, function.name})) {
+      for (std::string& name : function.attributes) {
+        visit("attribute", name);
+      }
+      visit_attributes(function.default_attributes);
+      for_each_node_proto(function.nodes, visit_references);
+    }
     visit_call(function.domain, function.name, function.overload);
     visit_values(function.inputs, visit);
     visit_values(function.outputs, visit);
@@ -83,19 +103,46 @@ void visit_names(ModelProto& model, NameVisitor visit) {
 /// By the name of each value: the operators that read it, with the place at which they do.
 using Readers = std::multimap<std::string, std::pair<std::string, size_t>>;
 
+/// Such floats are sizes.
+bool steers_resizing(const std::string& value, const Readers& readers) {
+  const auto [first, last] = readers.equal_range(value);
+  return std::any_of(first, last, [](const Readers::value_type& reader) {
+    const auto& [op, place] = reader.second;
+    return place > 0 && (op == "Resize" || op == "Upsample");
+  });
+}
+
+bool is_bias(DType dtype, const std::string& value, const Readers& readers) {
+  const auto [first, last] = readers.equal_range(value);
+  return std::any_of(first, last, [&](const Readers::value_type& reader) {
+    const std::string& op = reader.second.first;
+    return op == "DequantizeLinear" || op.starts_with("QLinear") || op == "QGemm" ||
+           (op == "Add" && dtype == DType::kInt32);
+  });
+}
+
 bool may_be_learned(const TensorProto& tensor, const std::string& value, const Readers& readers) {
   const std::optional<DType> dtype = dtype_with_code(tensor.data_type);
-  if (!dtype || *dtype == DType::kUnknown || *dtype == DType::kBool) return false;
-  if (std::ranges::count(tensor.dims, 0) > 0 ||
-      std::ranges::all_of(tensor.dims, [](int64_t size) { return size == 1; }))
-    return false;
-  bool is_quantized = false;
-  for (auto [reader, end] = readers.equal_range(value); reader != end; ++reader) {
-    const auto& [op, place] = reader->second;
-    if (place > 0 && (op == "Resize" || op == "Upsample")) return false;  // these floats are sizes
-    is_quantized = is_quantized || op == "DequantizeLinear" || op.starts_with("QLinear") || op == "QGemm";
+  if (!dtype || *dtype == DType::kUnknown || *dtype == DType::kBool || steers_resizing(value, readers)) return false;
+  const bool is_single = std::ranges::count(tensor.dims, 1) == std::ssize(tensor.dims);
+  if (is_single || std::ranges::count(tensor.dims, 0) > 0) return false;
+  return is_float(*dtype) || size_of(*dtype) == 1 || is_bias(*dtype, value, readers);
+}
+
+Tensor random_like(const Tensor& old, uint64_t seed) {
+  constexpr float kLeastPositive = 0.01F;
+  constexpr int64_t kLargestCode = 127;
+  std::vector<double> values = old.to_doubles();
+  // A variance or a scale has to stay above zero, and a symmetric zero point at it.
+  if (std::ranges::all_of(values, [](double value) { return value == 0; })) return old;
+  const bool has_negatives = std::ranges::any_of(values, [](double value) { return value < 0; });
+  const int64_t largest = is_float(old.dtype()) ? 1 : std::min(range_of(old.dtype()).highest, kLargestCode);
+  Random random(seed);
+  for (double& value : values) {
+    value = is_float(old.dtype()) ? random.uniform(has_negatives ? -1 : kLeastPositive, 1)
+                                  : static_cast<double>(random.integer(has_negatives ? -largest : 0, largest));
   }
-  return is_float(*dtype) || size_of(*dtype) == 1 || is_quantized;
+  return Tensor::from_doubles(old.dtype(), old.extents(), values);
 }
 
 }  // namespace
@@ -123,7 +170,7 @@ void replace_names(ModelProto& model) {
            .functions = std::move(model.functions)};
 }
 
-std::vector<TensorProto*> find_weights(ModelProto& model) {
+std::vector<Weight> find_weights(ModelProto& model) {
   Readers readers;
   std::map<const TensorProto*, std::string> results;  // of the nodes that hold them
   for_each_node_proto(model, [&](NodeProto& node) {
@@ -134,29 +181,27 @@ std::vector<TensorProto*> find_weights(ModelProto& model) {
       if (!attribute.tensor.empty() && !node.outputs.empty()) results[&attribute.tensor.front()] = node.outputs.front();
     }
   });
-  std::vector<TensorProto*> weights;
+  std::vector<Weight> weights;
   for_each_tensor_proto(model, [&](TensorProto& tensor) {
     const std::string& value = results.contains(&tensor) ? results.at(&tensor) : tensor.name;
-    if (may_be_learned(tensor, value, readers)) weights.push_back(&tensor);
+    if (may_be_learned(tensor, value, readers)) weights.push_back({value, &tensor});
+  });
+  for_each_node_proto(model, [&](NodeProto& node) {
+    const std::string value = node.outputs.empty() ? node.name : node.outputs.front();
+    if (node.op_type == "Upsample" || steers_resizing(value, readers)) return;
+    for (AttributeProto& attribute : node.attributes) {
+      if (attribute.floats.size() > 1) weights.push_back({value, nullptr, &attribute.floats});
+    }
   });
   return weights;
 }
 
-void replace_weight(TensorProto& weight, uint64_t seed) {
-  constexpr float kLeastPositive = 0.01F;
-  constexpr int64_t kLargestCode = 127;
-  const Tensor old = TensorLoader({}, "").load(weight);
-  std::vector<double> values = old.to_doubles();
-  // A variance or a scale has to stay above zero, and a symmetric zero point at it.
-  if (std::ranges::all_of(values, [](double value) { return value == 0; })) return;
-  const bool has_negatives = std::ranges::any_of(values, [](double value) { return value < 0; });
-  const int64_t largest = is_float(old.dtype()) ? 1 : std::min(range_of(old.dtype()).highest, kLargestCode);
-  Random random(seed);
-  for (double& value : values) {
-    value = is_float(old.dtype()) ? random.uniform(has_negatives ? -1 : kLeastPositive, 1)
-                                  : static_cast<double>(random.integer(has_negatives ? -largest : 0, largest));
+void replace_weight(const Weight& weight, uint64_t seed) {
+  if (weight.list != nullptr) {
+    *weight.list = random_like(Tensor::list(*weight.list), seed).to_floats();
+    return;
   }
-  weight = export_tensor(Tensor::from_doubles(old.dtype(), old.extents(), values), weight.name);
+  *weight.tensor = export_tensor(random_like(TensorLoader({}, "").load(*weight.tensor), seed), weight.tensor->name);
 }
 
 }  // namespace edgewise

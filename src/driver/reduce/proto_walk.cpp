@@ -1,25 +1,22 @@
 #include "driver/reduce/proto_walk.hpp"
 
 namespace edgewise {
-namespace {
 
-void visit_nodes(std::vector<NodeProto>& nodes, FunctionRef<void(NodeProto&)> visit) {
+void for_each_node_proto(std::vector<NodeProto>& nodes, FunctionRef<void(NodeProto&)> visit) {
   for (NodeProto& node : nodes) {
     visit(node);
     for (AttributeProto& attribute : node.attributes) {
       for (GraphProto& body : attribute.graph) {
-        visit_nodes(body.nodes, visit);
+        for_each_node_proto(body.nodes, visit);
       }
     }
   }
 }
 
-}  // namespace
-
 void for_each_node_proto(ModelProto& model, FunctionRef<void(NodeProto&)> visit) {
-  visit_nodes(model.graph->nodes, visit);
+  for_each_node_proto(model.graph->nodes, visit);
   for (FunctionProto& function : model.functions) {
-    visit_nodes(function.nodes, visit);
+    for_each_node_proto(function.nodes, visit);
   }
 }
 

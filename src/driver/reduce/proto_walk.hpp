@@ -7,6 +7,7 @@
 
 namespace edgewise {
 
+void for_each_node_proto(std::vector<NodeProto>& nodes, FunctionRef<void(NodeProto&)> visit);
 void for_each_node_proto(ModelProto& model, FunctionRef<void(NodeProto&)> visit);
 void for_each_graph_proto(ModelProto& model, FunctionRef<void(GraphProto&)> visit);
 void for_each_attribute_proto(ModelProto& model, FunctionRef<void(AttributeProto&)> visit);

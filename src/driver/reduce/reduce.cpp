@@ -1,6 +1,7 @@
 #include "driver/reduce/reduce.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <numeric>
 
 #include "base/error.hpp"
@@ -10,6 +11,7 @@
 #include "driver/reduce/excerpt.hpp"
 #include "driver/reduce/failure.hpp"
 #include "driver/reduce/proto_walk.hpp"
+#include "onnx/value_types.hpp"
 
 namespace edgewise {
 namespace {
@@ -38,6 +40,25 @@ bool replace_all(std::string& word, std::string_view old_text, std::string_view 
   return first != std::string::npos;
 }
 
+/// Under any spelling: as the word, as a flag's value, or within a line for a shell.
+bool replace_path(std::string& word, const std::string& model, const std::string& trial) {
+  constexpr std::string_view kBreaks = " \t\n='\"();,<>|&";
+  bool is_found = false;
+  const auto replace_if_model = [&](size_t begin, size_t end) {
+    std::error_code missing;
+    if (!std::filesystem::equivalent(word.substr(begin, end - begin), model, missing)) return end;
+    word.replace(begin, end - begin, trial);
+    is_found = true;
+    return begin + trial.size();
+  };
+  replace_if_model(0, word.size());
+  replace_if_model(word.find('=') + 1, word.size());
+  for (size_t begin = 0; begin < word.size();) {
+    begin = replace_if_model(begin, std::min(word.find_first_of(kBreaks, begin), word.size())) + 1;
+  }
+  return is_found;
+}
+
 std::vector<std::string> command_for(std::vector<std::string> words, const std::string& model,
                                      const std::string& trial) {
   bool is_placed = false;
@@ -46,12 +67,19 @@ std::vector<std::string> command_for(std::vector<std::string> words, const std::
   }
   if (is_placed) return words;
   for (std::string& word : words) {
-    if (word != model && !word.ends_with("=" + model)) continue;
-    word.replace(word.size() - model.size(), model.size(), trial);
-    is_placed = true;
+    is_placed = replace_path(word, model, trial) || is_placed;
   }
   if (!is_placed) words.push_back(trial);
   return words;
+}
+
+/// The same versions, and one node that does nothing.
+ModelProto blank_like(const ModelProto& model) {
+  const TypeProto type = export_type({DType::kFloat32, Shape{1}});
+  const NodeProto node{.op_type = "Identity", .inputs = {"blank_input"}, .outputs = {"blank_output"}};
+  const GraphProto graph{
+      .name = "blank", .nodes = {node}, .inputs = {{node.inputs[0], type}}, .outputs = {{node.outputs[0], type}}};
+  return {.ir_version = model.ir_version, .graph = graph, .opsets = model.opsets};
 }
 
 FileSummary summarize(const std::string& path, ModelProto model, int64_t bytes) {
@@ -81,6 +109,13 @@ class Trials {
     // A part that makes it hang must not stop the search.
     constexpr double kPatience = 10;
     if (!most_seconds_) most_seconds_ = kPatience * (first_.seconds + 1);
+    if (fail_on(blank_like(whole))) {
+      fail_usage(
+          "the command fails in the same way on a model of one Identity node: it {}. Either it is wrong in itself, or "
+          "it does not read the file that {{}} stands for, or the fault lies in the opset or the IR version. If it is "
+          "another fault, tell them apart with --match TEXT",
+          failure_->describe());
+    }
     if (!fail_on(whole)) {
       fail_usage("the command fails in another way each time; give --match TEXT for what stays. At first it {}",
                  failure_->describe());
@@ -160,10 +195,10 @@ void anonymize(ModelProto& model, Trials& trials, ReduceReport& report, Listener
   std::iota(all.begin(), all.end(), 0);
   const std::vector<size_t> kept = change_most(all, [&](std::span<const size_t> some) {
     ModelProto changed = model;
-    const std::vector<TensorProto*> weights = find_weights(changed);
+    const std::vector<Weight> weights = find_weights(changed);
     try {
       for (const size_t index : some) {
-        replace_weight(*weights[index], index);
+        replace_weight(weights[index], index);
       }
     } catch (const Error&) {
       return false;  // it is malformed, which may be the very fault
@@ -172,9 +207,9 @@ void anonymize(ModelProto& model, Trials& trials, ReduceReport& report, Listener
     model = std::move(changed);
     return true;
   });
-  const std::vector<TensorProto*> weights = find_weights(model);
+  const std::vector<Weight> weights = find_weights(model);
   for (const size_t index : kept) {
-    report.kept_weights.push_back(weights[index]->name);
+    report.kept_weights.push_back(weights[index].name);
   }
   report.replaced_weights = std::ssize(all) - std::ssize(kept);
   if (!report.has_new_names) listener.notice("The failure needs the model's own names, so they are STILL IN the file.");
