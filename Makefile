@@ -31,9 +31,11 @@ packages: all ## Make a .deb and a tarball in dist
 	cpack --config build/CPackConfig.cmake -B build/packages
 	mkdir -p dist && cp build/packages/*.deb build/packages/*.tar.gz dist
 
+# It shares ccache's results with the other builds only in a new folder, and with the compiler named as CMake names it.
 wheel: | $(VENV)/pip ## Make a Python wheel in dist
 	@$(INSTALL) build python-headers
-	$(VENV)/pip wheel --no-deps --wheel-dir dist --config-settings cmake.define.EDGEWISE_WERROR=$(EDGEWISE_WERROR) .
+	rm -rf build-wheel-*
+	CXX="$${CXX:-c++}" $(VENV)/pip wheel --no-deps --wheel-dir dist --config-settings cmake.define.EDGEWISE_WERROR=$(EDGEWISE_WERROR) .
 
 test: configure-tests ## Run the unit and end-to-end tests
 	cmake --build build --parallel $(JOBS) --target all unit_tests

@@ -66,7 +66,12 @@ def test_the_wheel(wheel_environment, job):
 def test_installing_from_git(job):
     """This installs the last commit, and not what has changed since."""
     flags = f"-DEDGEWISE_WERROR={os.environ.get('EDGEWISE_WERROR', 'OFF')}"
-    shell(f"{sys.executable} -m venv venv && venv/bin/pip install --quiet git+{ROOT.as_uri()}", job, CMAKE_ARGS=flags)
+    shell(
+        f"{sys.executable} -m venv venv && venv/bin/pip install --quiet git+{ROOT.as_uri()}",
+        job,
+        CMAKE_ARGS=flags,
+        CXX=os.environ.get("CXX", "c++"),
+    )
     assert_python_works(job / "venv", job)
 
 
