@@ -1,5 +1,7 @@
 #include "driver/compile.hpp"
 
+#include <fmt/core.h>
+
 #include "driver/audit.hpp"
 #include "driver/baking.hpp"
 #include "driver/own_quantization.hpp"

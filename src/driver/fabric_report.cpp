@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/core.h>
+
 #include "devices/dataflow/footprint.hpp"
 #include "devices/dataflow/pipeline.hpp"
 #include "driver/device_report.hpp"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "targets/vta/constants.hpp"
 #include "targets/vta/nest.hpp"
