@@ -79,7 +79,7 @@ test-arm: all .venv/tests.installed ## Cross-compile the runtime for AArch64 and
 	$(PYTEST) tests/arm
 
 test-slow: all .venv/bench.installed ## Run the end-to-end tests that are marked slow
-	$(VENV)/pytest -m slow
+	$(VENV)/pytest tests/e2e -m slow
 
 test-page: all .venv/page.installed ## Try the report's page in headless Chromium, and completion in each shell
 	@$(INSTALL) page
