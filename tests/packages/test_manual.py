@@ -154,5 +154,7 @@ def test_the_recipes_for_contributors_compile(tmp_path):
     code = "".join(text for language, text in blocks_of(ROOT / "CONTRIBUTING.md") if language == "cpp")
     includes = "".join(f'#include "{header}"\n' for header in headers)
     uses = 'const Op kOp = Softshrink{};\nconst Rule kRule = {"name", Exactness::kBitExact, cancel_negations};'
-    (tmp_path / "recipes.cpp").write_text(f"{includes}namespace edgewise {{\nusing namespace ops;\n{code}{uses}\n}}\n")
+    (tmp_path / "recipes.cpp").write_text(
+        f"#include <algorithm>\n{includes}namespace edgewise::rules {{\nusing namespace ops;\n{code}{uses}\n}}\n"
+    )
     shell(f"c++ -std=c++20 -fsyntax-only -I{ROOT}/src recipes.cpp", tmp_path)
