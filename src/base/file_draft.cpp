@@ -5,7 +5,10 @@
 #include <cstdio>
 #include <filesystem>
 #include <system_error>
+#include <utility>
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.hpp"
@@ -19,8 +22,20 @@ namespace fs = std::filesystem;
   fail("cannot write '{}': {}", path, std::generic_category().message(code));
 }
 
+std::string path_of_descriptor(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+/// Negative where the file system has no such files, or they could not be given a name afterwards.
+int open_nameless_beside(const std::string& path) {
+  const fs::path folder = fs::path(path).parent_path();
+  const int descriptor = ::open(folder.empty() ? "." : folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
+  if (descriptor < 0 || ::access(path_of_descriptor(descriptor).c_str(), F_OK) == 0) return descriptor;
+  ::close(descriptor);
+  return -1;
+}
+
 /// Writes and closes the file. Returns the error's number, or zero.
 int write_pieces(std::FILE* file, std::span<const SharedBytes> pieces, bool to_disk) {
+  if (file == nullptr) return errno;
   bool works = true;
   for (const SharedBytes& piece : pieces) {
     const size_t size = piece.bytes.size();
@@ -34,26 +49,43 @@ int write_pieces(std::FILE* file, std::span<const SharedBytes> pieces, bool to_d
 }  // namespace
 
 FileDraft::FileDraft(std::string path, std::span<const SharedBytes> pieces) : path_(std::move(path)) {
-  if (!is_stream_file(path_)) {
-    static std::atomic<unsigned> serial = 0;
-    std::error_code missing;
-    target_ = fs::canonical(path_, missing).string();
-    if (missing) target_ = path_;
-    draft_ = fmt::format("{}.{}-{}.partial", target_, ::getpid(), serial++);
+  if (is_stream_file(path_)) {
+    if (const int code = write_pieces(std::fopen(path_.c_str(), "we"), pieces, false); code != 0)
+      fail_to_write(path_, code);
+    return;
   }
-  std::FILE* file = draft_.empty() ? std::fopen(path_.c_str(), "we") : std::fopen(draft_.c_str(), "wxe");
-  if (file == nullptr) fail_to_write(path_, errno);
-  if (const int code = write_pieces(file, pieces, !draft_.empty()); code != 0) {
-    if (!draft_.empty()) ::unlink(draft_.c_str());
+  static std::atomic<unsigned> serial = 0;
+  std::error_code missing;
+  target_ = fs::canonical(path_, missing).string();
+  if (missing) target_ = path_;
+  draft_ = fmt::format("{}.{}-{}.partial", target_, ::getpid(), serial++);
+  nameless_ = open_nameless_beside(target_);
+  std::FILE* file =
+      nameless_ >= 0 ? ::fdopen(::fcntl(nameless_, F_DUPFD_CLOEXEC, 0), "w") : std::fopen(draft_.c_str(), "wxe");
+  if (file == nullptr && nameless_ < 0) fail_to_write(path_, errno);  // a file of that name is not ours to remove
+  if (const int code = write_pieces(file, pieces, true); code != 0) {
+    discard();
     fail_to_write(path_, code);
   }
 }
 
-FileDraft::~FileDraft() {
-  if (!draft_.empty()) ::unlink(draft_.c_str());
+void FileDraft::discard() {
+  if (nameless_ >= 0) {
+    ::close(std::exchange(nameless_, -1));
+  } else if (!draft_.empty()) {
+    ::unlink(draft_.c_str());
+  }
+  draft_.clear();
 }
 
 void FileDraft::commit() {
+  if (nameless_ >= 0) {
+    // A link cannot replace a file, so the whole draft has a name of its own for a moment.
+    if (::linkat(AT_FDCWD, path_of_descriptor(nameless_).c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+      fail_to_write(path_, errno);
+    }
+    ::close(std::exchange(nameless_, -1));
+  }
   if (!draft_.empty() && std::rename(draft_.c_str(), target_.c_str()) != 0) fail_to_write(path_, errno);
   draft_.clear();
 }

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/file_draft.hpp"
+#include "base/file_kind.hpp"
 #include "engine/metadata.hpp"
 
 namespace edgewise {
@@ -55,7 +56,11 @@ uint32_t header_checksum(std::span<const std::byte> file, const Header& header) 
 [[noreturn]] void fail_damaged(std::string_view how) { fail("{}; copy it again, or compile the model anew", how); }
 
 Header read_header(const SharedBytes& file) {
-  if (!looks_like_engine(file)) fail("this is no Edgewise engine; `edgewise compile` makes one from an ONNX model");
+  if (!looks_like_engine(file)) {
+    const std::optional<std::string_view> kind = identify_other_file(file.text());
+    fail("this is no Edgewise engine, which `edgewise compile` makes from an ONNX model{}{}", kind ? ". It is " : "",
+         kind.value_or(""));
+  }
   if (file.bytes.size() < sizeof(Header)) fail_damaged("the engine is cut off");
   const auto header = read_at<Header>(file.bytes, 0);
   if (header.version > kEngineFormatVersion) {

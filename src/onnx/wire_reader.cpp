@@ -5,7 +5,7 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "base/error.hpp"
-#include "onnx/file_kind.hpp"
+#include "base/file_kind.hpp"
 #include "onnx/proto.hpp"
 
 namespace edgewise {

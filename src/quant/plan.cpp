@@ -127,13 +127,14 @@ std::string factors_text(const std::vector<float>& factors) {
 }
 
 Plan read_plan(const Json& document) {
-  const bool is_plan = document.is_object() && document.contains("edgewise_plan") &&
-                       document["edgewise_plan"].is_number() && document.contains("activations") &&
-                       document["activations"].is_object();
-  if (!is_plan) fail("this is no quantization plan; --plan-out writes one");
-  if (document["edgewise_plan"].get<double>() > kPlanFormatVersion) {
+  const bool has_version =
+      document.is_object() && document.contains("edgewise_plan") && document["edgewise_plan"].is_number();
+  if (has_version && document["edgewise_plan"].get<double>() > kPlanFormatVersion) {
     fail("the plan has format version {}, and this Edgewise reads up to {}; upgrade it, or calibrate anew",
          document["edgewise_plan"].get<double>(), kPlanFormatVersion);
+  }
+  if (!has_version || !document.contains("activations") || !document["activations"].is_object()) {
+    fail("this is no quantization plan; --plan-out writes one");
   }
   const std::vector<std::string> keys = {"edgewise_plan", "scheme",      "dequantize_first", "moments",
                                          "float_layers",  "activations", "channel_factors",  "reaches"};

@@ -5,7 +5,8 @@
 
 namespace edgewise {
 
-/// For bytes that are no ONNX model: what they seem to be, with the way out. It completes "it is ...".
+/// For bytes that are not the model or the engine that they should be: what they seem to be, with the way out. It
+/// completes "it is ...".
 std::optional<std::string_view> identify_other_file(std::string_view bytes);
 
 }  // namespace edgewise
