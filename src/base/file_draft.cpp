@@ -50,8 +50,9 @@ int write_pieces(std::FILE* file, std::span<const SharedBytes> pieces, bool to_d
 
 FileDraft::FileDraft(std::string path, std::span<const SharedBytes> pieces) : path_(std::move(path)) {
   if (is_stream_file(path_)) {
-    if (const int code = write_pieces(std::fopen(path_.c_str(), "we"), pieces, false); code != 0)
+    if (const int code = write_pieces(std::fopen(path_.c_str(), "we"), pieces, false); code != 0) {
       fail_to_write(path_, code);
+    }
     return;
   }
   static std::atomic<unsigned> serial = 0;

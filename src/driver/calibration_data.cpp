@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "ops/control/trip_limit.hpp"
 #include "driver/data_check.hpp"
 #include "rewrite/simplify.hpp"
 #include "targets/cpu/cpu_target.hpp"
@@ -63,6 +64,8 @@ CalibrationData::CalibrationData(const CompileOptions& options, std::span<const 
 std::vector<Datum> CalibrationData::execute(Context& context, int64_t index) const {
   std::vector<Datum> sample = data_->data(index);
   try {
+    constexpr int64_t kMostTrips = 1'000'000;
+    const ops::TripLimit limit(kMostTrips);
     context.execute(sample);
   } catch (const Error& error) {
     const std::string_view hint =

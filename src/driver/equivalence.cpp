@@ -103,8 +103,16 @@ class RoundingNoise {
   double sign_;
 };
 
+/// A small file may state tensors that would fill the memory, and nobody asked to run it.
+void expect_affordable(const Type& type, std::string_view what) {
+  constexpr int64_t kMostCheckedElements = int64_t{1} << 29;
+  if (!type.is_static() || count_elements(extents_of(*type.shape)) <= kMostCheckedElements) return;
+  fail("{} is {}, which is too large to try", what, type.to_string());
+}
+
 void expect_checkable(const Graph& graph) {
   for (const Port& port : graph.input_ports()) {
+    expect_affordable(port.type, fmt::format("the input '{}'", port.name));
     if (!port.type.shape) {
       fail("the input '{}' has no declared rank{}", port.name,
            port.type.is_tensor() ? "; give one with --opt-shape" : "");
@@ -113,6 +121,9 @@ void expect_checkable(const Graph& graph) {
   for_each_node(graph, [](const Node& node) {
     if (node.op().is<ops::Opaque>()) fail("{} is a custom or unsupported operator", node.describe());
     if (node.op().traits().is_unpredictable) fail("{} gives random results", node.describe());
+    for (const Value* output : node.outputs()) {
+      expect_affordable(output->type(), "the result of " + node.describe());
+    }
   });
 }
 

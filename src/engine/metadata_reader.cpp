@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "engine/metadata.hpp"
 #include "ops/registry.hpp"
+#include "tensor/limits.hpp"
 
 namespace edgewise::metadata {
 namespace {
@@ -110,6 +111,7 @@ Type read_type(const Message& message) {
   for (const std::string_view dim : message.all(kDim)) {
     type.shape->push_back(Dim::parse(dim));
   }
+  check_limits(type);
   return type;
 }
 
@@ -123,6 +125,17 @@ Preprocessing read_preprocessing(const Message& message) {
           .resize = static_cast<ResizeMode>(resize),
           .crop_fraction = message.number(kCropFraction),
           .is_baked = message.integer(kIsBaked) != 0};
+}
+
+/// A bool, or an element of under 8 bits, has a byte of its own, and not every byte is one of its values.
+void check_narrow_elements(const Tensor& tensor) {
+  const DType dtype = tensor.dtype();
+  if (dtype != DType::kBool && bits_of(dtype) >= 8) return;
+  const IntegerRange range = range_of(is_float(dtype) ? DType::kUint4 : dtype);
+  for (const std::byte byte : tensor.bytes()) {
+    const auto value = std::to_integer<int8_t>(byte);
+    if (value < range.lowest || value > range.highest) fail("a tensor of {} holds {}", name_of(dtype), value);
+  }
 }
 
 class ProgramReader {
@@ -154,11 +167,14 @@ class ProgramReader {
   Tensor read_tensor(const Message& message) const {
     const DType dtype = read_dtype(message.integer(kTensorDType));
     const Extents extents = message.integers(kExtents);
+    check_rank(extents.size());
     const auto offset = static_cast<uint64_t>(message.integer(kOffset));
     const size_t size = count_bytes(dtype, extents);
     const size_t available = weights_.bytes.size();
     if (offset > available || size > available - offset) fail("a tensor lies outside the weights");
-    return {dtype, extents, {weights_.bytes.subspan(offset, size), weights_.owner}};
+    Tensor tensor(dtype, extents, {weights_.bytes.subspan(offset, size), weights_.owner});
+    check_narrow_elements(tensor);
+    return tensor;
   }
 
   SharedMeaning read_meaning(const Message& message) const {

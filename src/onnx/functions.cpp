@@ -20,6 +20,7 @@ constexpr size_t kMostDepth = 64;
 
 /// A few functions that each call the next twice would otherwise fill any memory.
 constexpr int64_t kMostInlinedNodes = 1'000'000;
+constexpr int64_t kMostInlinedBytes = 500'000'000;
 
 std::string name_or_output(const NodeProto& node) {
   if (!node.name.empty()) return node.name;
@@ -32,6 +33,33 @@ const AttributeProto* find_attribute(const std::vector<AttributeProto>& attribut
   const auto found = std::find_if(attributes.begin(), attributes.end(),
                                   [&](const AttributeProto& attribute) { return attribute.name == name; });
   return found != attributes.end() ? &*found : nullptr;
+}
+
+template <class Item>
+int64_t bytes_of(const std::vector<Item>& items) {
+  return std::ssize(items) * static_cast<int64_t>(sizeof(Item));
+}
+
+int64_t bytes_of(const std::vector<std::string>& texts) {
+  int64_t bytes = bytes_of<std::string>(texts);
+  for (const std::string& text : texts) {
+    bytes += std::ssize(text);
+  }
+  return bytes;
+}
+
+/// Roughly what a copy takes, without the nodes of its subgraphs. The data of tensors is shared.
+int64_t bytes_of(const NodeProto& node) {
+  int64_t bytes = std::ssize(node.name) + std::ssize(node.op_type) + bytes_of(node.inputs) + bytes_of(node.outputs);
+  for (const AttributeProto& attribute : node.attributes) {
+    bytes += std::ssize(attribute.s) + bytes_of(attribute.floats) + bytes_of(attribute.ints);
+    bytes += bytes_of(attribute.strings) + bytes_of(attribute.tensor);
+    for (const GraphProto& graph : attribute.graph) {
+      bytes += bytes_of(graph.initializers) + bytes_of(graph.inputs) + bytes_of(graph.outputs);
+      bytes += bytes_of(graph.value_info);
+    }
+  }
+  return bytes + bytes_of(node.attributes);
 }
 
 /// One call while its function is copied. Its node is in the names of the model, and calls nothing any more.
@@ -84,12 +112,19 @@ class Inliner {
     fail("its functions come to more than {} nodes once they are inlined", with_commas(kMostInlinedNodes));
   }
 
+  void count_bytes(int64_t bytes) {
+    inlined_bytes_ += bytes;
+    if (inlined_bytes_ <= kMostInlinedBytes) return;
+    fail("its functions come to more than {} once they are inlined", format_bytes(kMostInlinedBytes));
+  }
+
   /// For a subgraph that is passed as an attribute, and so may be copied often, and ever deeper.
   void count_copy(const AttributeProto& attribute, size_t depth) {
     for (const GraphProto& graph : attribute.graph) {
       check_depth(depth + 1);
       for (const NodeProto& node : graph.nodes) {
         count_node();
+        count_bytes(bytes_of(node));
         for (const AttributeProto& inner : node.attributes) {
           count_copy(inner, depth + 1);
         }
@@ -170,6 +205,7 @@ class Inliner {
       std::optional<AttributeProto> attribute = resolved(std::move(written), scope, depth);
       if (attribute) node.attributes.push_back(std::move(*attribute));
     }
+    if (scope.call != nullptr) count_bytes(bytes_of(node));
     const auto function = functions_.find({qualified_name(node.domain, node.op_type), node.overload});
     if (function == functions_.end()) return graph.nodes.push_back(std::move(node));
     add_call({node, *function->second, name_or_output(node) + "/", default_opset(function->second->opsets)}, graph,
@@ -209,6 +245,7 @@ class Inliner {
       add_node(node, scope, graph, depth);
     }
     callers_.pop_back();
+    count_bytes(bytes_of(function.value_info));
     for (ValueInfoProto info : function.value_info) {
       rename(info.name, scope);
       graph.value_info.push_back(std::move(info));
@@ -219,6 +256,7 @@ class Inliner {
   std::vector<const FunctionProto*> callers_;
   UniqueNames names_;
   int64_t inlined_nodes_ = 0;
+  int64_t inlined_bytes_ = 0;
 };
 
 }  // namespace

@@ -31,7 +31,6 @@ struct TensorProto {
     kSegment = 3,
     kFloatData = 4,
     kInt32Data = 5,
-    kStringData = 6,
     kInt64Data = 7,
     kName = 8,
     kRawData = 9,

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "tensor/limits.hpp"
 #include "tensor/packed.hpp"
 
 namespace edgewise {
@@ -123,6 +124,7 @@ SharedBytes TensorLoader::external_bytes(const Entries& entries, size_t size) {
 Tensor TensorLoader::load(const TensorProto& proto) {
   const DType dtype = onnx_dtype(proto.data_type);
   if (proto.is_segment) fail("it is stored in segments, which is not supported");
+  check_rank(proto.dims.size());
   SharedBytes storage;
   if (proto.is_external) {
     storage = external_bytes(proto.external_data, packed_size(dtype, proto.dims));
@@ -141,9 +143,13 @@ Tensor TensorLoader::load(const TensorProto& proto) {
 Tensor TensorLoader::load(const SparseTensorProto& proto) {
   constexpr size_t kMostDenseBytes = size_t{1} << 31;  // a few bytes of the file may ask for any amount
   const Tensor values = load(proto.values);
-  if (count_bytes(values.dtype(), proto.dims) > kMostDenseBytes) {
-    fail("the sparse tensor of shape {} would take over 2 GB", format_extents(proto.dims));
+  check_rank(proto.dims.size());
+  const size_t dense_bytes = count_bytes(values.dtype(), proto.dims);
+  if (dense_bytes > kMostDenseBytes - dense_bytes_) {
+    fail("with this one of shape {}, the sparse tensors would take over 2 GB, which is the limit; store them dense",
+         format_extents(proto.dims));
   }
+  dense_bytes_ += dense_bytes;
   TensorDraft dense(values.dtype(), proto.dims);
   if (values.count() == 0) return dense.finish();
   const std::vector<int64_t> positions = sparse_positions(load(proto.indices), values.count(), proto.dims);

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "onnx/tensor_loader.hpp"
+#include "tensor/limits.hpp"
 
 namespace edgewise {
 namespace {
@@ -25,6 +26,7 @@ Type import_type(const TypeProto& proto, FunctionRef<Dim(size_t axis)> unnamed_s
     fail("only tensors, sequences of them and optionals of those are supported");
   type.dtype = onnx_dtype(proto.elem_type);
   if (!proto.shape) return type;
+  check_rank(proto.shape->size());
   Shape& shape = type.shape.emplace();
   for (const DimensionProto& size : *proto.shape) {
     if (size.value && *size.value >= 0) {
@@ -33,7 +35,7 @@ Type import_type(const TypeProto& proto, FunctionRef<Dim(size_t axis)> unnamed_s
       shape.push_back(is_symbol(size.param) ? Dim::symbol(size.param) : unnamed_size(shape.size()));
     }
   }
-  if (type.is_static()) count_bytes(type.dtype, extents_of(shape));  // fails on overflow
+  check_limits(type);
   return type;
 }
 

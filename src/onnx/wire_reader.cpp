@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/file_kind.hpp"
+#include "base/text.hpp"
 #include "onnx/proto.hpp"
 
 namespace edgewise {
@@ -18,6 +19,31 @@ using protozero::pbf_wire_type;
 
 /// Everything that walks subgraphs or types recurses, so this bounds the stack.
 constexpr size_t kMostDepth = 64;
+
+/// Each takes hundreds of bytes in memory, and as few as two in the file.
+constexpr int64_t kMostNodes = 1'000'000;
+constexpr int64_t kMostOtherParts = 5'000'000;
+
+/// Counts the large messages of one model, in all its graphs and functions.
+class Tally {
+ public:
+  NodeProto& add(std::vector<NodeProto>& nodes) {
+    if (++nodes_ > kMostNodes) fail("it has more than {} nodes, which is the limit", with_commas(kMostNodes));
+    return nodes.emplace_back();
+  }
+
+  template <class Proto>
+  Proto& add(std::vector<Proto>& parts) {
+    if (++other_parts_ > kMostOtherParts) {
+      fail("it has more than {} attributes, tensors and declarations, which is the limit", with_commas(kMostOtherParts));
+    }
+    return parts.emplace_back();
+  }
+
+ private:
+  int64_t nodes_ = 0;
+  int64_t other_parts_ = 0;
+};
 
 constexpr uint32_t varint(uint32_t tag) { return protozero::tag_and_type(tag, pbf_wire_type::varint); }
 constexpr uint32_t fixed32(uint32_t tag) { return protozero::tag_and_type(tag, pbf_wire_type::fixed32); }
@@ -218,10 +244,10 @@ void read_value_info(pbf_reader message, ValueInfoProto& info) {
   }
 }
 
-void read_graph(pbf_reader message, GraphProto& graph, size_t depth);
+void read_graph(pbf_reader message, GraphProto& graph, Tally& tally, size_t depth);
 
 /// Reads the current field if it holds an attribute's value, and returns its kind.
-std::optional<AttributeProto::Kind> read_attribute_value(pbf_reader& field, AttributeProto& attribute, size_t depth) {
+std::optional<AttributeProto::Kind> read_attribute_value(pbf_reader& field, AttributeProto& attribute, Tally& tally, size_t depth) {
   using Kind = AttributeProto::Kind;
   switch (field.tag_and_type()) {
     case fixed32(AttributeProto::kF):
@@ -237,13 +263,13 @@ std::optional<AttributeProto::Kind> read_attribute_value(pbf_reader& field, Attr
       read_tensor(field.get_message(), sole(attribute.tensor));
       return Kind::kTensor;
     case sized(AttributeProto::kG):
-      read_graph(field.get_message(), sole(attribute.graph), depth + 1);
+      read_graph(field.get_message(), sole(attribute.graph), tally, depth + 1);
       return Kind::kGraph;
     case sized(AttributeProto::kTensorList):
-      read_tensor(field.get_message(), attribute.tensor.emplace_back());
+      read_tensor(field.get_message(), tally.add(attribute.tensor));
       return std::nullopt;
     case sized(AttributeProto::kGraphList):
-      read_graph(field.get_message(), attribute.graph.emplace_back(), depth + 1);
+      read_graph(field.get_message(), tally.add(attribute.graph), tally, depth + 1);
       return std::nullopt;
     case sized(AttributeProto::kTypeValue):
       read_type(field.get_message(), attribute.type);
@@ -268,7 +294,7 @@ std::optional<AttributeProto::Kind> read_attribute_value(pbf_reader& field, Attr
   }
 }
 
-void read_attribute(pbf_reader message, AttributeProto& attribute, size_t depth) {
+void read_attribute(pbf_reader message, AttributeProto& attribute, Tally& tally, size_t depth) {
   using Kind = AttributeProto::Kind;
   Kind seen = Kind::kUndefined;  // the oldest files do not declare it
   attribute.encoded = {message.data().data(), message.data().size()};
@@ -284,13 +310,13 @@ void read_attribute(pbf_reader message, AttributeProto& attribute, size_t depth)
         attribute.reference = message.get_string();
         break;
       default:
-        seen = read_attribute_value(message, attribute, depth).value_or(seen);
+        seen = read_attribute_value(message, attribute, tally, depth).value_or(seen);
     }
   }
   if (attribute.kind == Kind::kUndefined) attribute.kind = seen;
 }
 
-void read_node(pbf_reader message, NodeProto& node, size_t depth) {
+void read_node(pbf_reader message, NodeProto& node, Tally& tally, size_t depth) {
   for (const char* start = message.data().data(); message.next(); start = message.data().data()) {
     switch (message.tag_and_type()) {
       case sized(NodeProto::kInput):
@@ -309,7 +335,7 @@ void read_node(pbf_reader message, NodeProto& node, size_t depth) {
         node.domain = message.get_string();
         break;
       case sized(NodeProto::kAttribute):
-        read_attribute(message.get_message(), node.attributes.emplace_back(), depth);
+        read_attribute(message.get_message(), tally.add(node.attributes), tally, depth);
         break;
       case sized(NodeProto::kOverload):
         node.overload = message.get_string();
@@ -322,12 +348,12 @@ void read_node(pbf_reader message, NodeProto& node, size_t depth) {
   }
 }
 
-void read_graph(pbf_reader message, GraphProto& graph, size_t depth) {
+void read_graph(pbf_reader message, GraphProto& graph, Tally& tally, size_t depth) {
   if (depth > kMostDepth) fail("subgraphs are nested more than {} deep", kMostDepth);
   while (message.next()) {
     switch (message.tag_and_type()) {
       case sized(GraphProto::kNode):
-        read_node(message.get_message(), graph.nodes.emplace_back(), depth);
+        read_node(message.get_message(), tally.add(graph.nodes), tally, depth);
         break;
       case sized(GraphProto::kName):
         graph.name = message.get_string();
@@ -336,19 +362,19 @@ void read_graph(pbf_reader message, GraphProto& graph, size_t depth) {
         graph.doc = message.get_string();
         break;
       case sized(GraphProto::kInitializer):
-        read_tensor(message.get_message(), graph.initializers.emplace_back());
+        read_tensor(message.get_message(), tally.add(graph.initializers));
         break;
       case sized(GraphProto::kSparseInitializer):
-        read_sparse_tensor(message.get_message(), graph.sparse_initializers.emplace_back());
+        read_sparse_tensor(message.get_message(), tally.add(graph.sparse_initializers));
         break;
       case sized(GraphProto::kInput):
-        read_value_info(message.get_message(), graph.inputs.emplace_back());
+        read_value_info(message.get_message(), tally.add(graph.inputs));
         break;
       case sized(GraphProto::kOutput):
-        read_value_info(message.get_message(), graph.outputs.emplace_back());
+        read_value_info(message.get_message(), tally.add(graph.outputs));
         break;
       case sized(GraphProto::kValueInfo):
-        read_value_info(message.get_message(), graph.value_info.emplace_back());
+        read_value_info(message.get_message(), tally.add(graph.value_info));
         break;
       default:
         message.skip();
@@ -371,7 +397,7 @@ void read_opset(pbf_reader message, OpsetProto& opset) {
   }
 }
 
-void read_function(pbf_reader message, FunctionProto& function) {
+void read_function(pbf_reader message, FunctionProto& function, Tally& tally) {
   while (message.next()) {
     switch (message.tag_and_type()) {
       case sized(FunctionProto::kName):
@@ -390,19 +416,19 @@ void read_function(pbf_reader message, FunctionProto& function) {
         function.outputs.push_back(message.get_string());
         break;
       case sized(FunctionProto::kDefaultAttribute):
-        read_attribute(message.get_message(), function.default_attributes.emplace_back(), 0);
+        read_attribute(message.get_message(), tally.add(function.default_attributes), tally, 0);
         break;
       case sized(FunctionProto::kAttribute):
         function.attributes.push_back(message.get_string());
         break;
       case sized(FunctionProto::kNode):
-        read_node(message.get_message(), function.nodes.emplace_back(), 0);
+        read_node(message.get_message(), tally.add(function.nodes), tally, 0);
         break;
       case sized(FunctionProto::kOpsetImport):
         read_opset(message.get_message(), function.opsets.emplace_back());
         break;
       case sized(FunctionProto::kValueInfo):
-        read_value_info(message.get_message(), function.value_info.emplace_back());
+        read_value_info(message.get_message(), tally.add(function.value_info));
         break;
       default:
         message.skip();
@@ -411,6 +437,7 @@ void read_function(pbf_reader message, FunctionProto& function) {
 }
 
 void read_model(pbf_reader message, ModelProto& model) {
+  Tally tally;
   while (message.next()) {
     switch (message.tag_and_type()) {
       case varint(ModelProto::kIrVersion):
@@ -432,7 +459,7 @@ void read_model(pbf_reader message, ModelProto& model) {
         model.doc = message.get_string();
         break;
       case sized(ModelProto::kGraph):
-        read_graph(message.get_message(), model.graph ? *model.graph : model.graph.emplace(), 0);
+        read_graph(message.get_message(), model.graph ? *model.graph : model.graph.emplace(), tally, 0);
         break;
       case sized(ModelProto::kOpsetImport):
         read_opset(message.get_message(), model.opsets.emplace_back());
@@ -441,7 +468,7 @@ void read_model(pbf_reader message, ModelProto& model) {
         read_entry(message.get_message(), model.metadata_props);
         break;
       case sized(ModelProto::kFunction):
-        read_function(message.get_message(), model.functions.emplace_back());
+        read_function(message.get_message(), tally.add(model.functions), tally);
         break;
       default:
         message.skip();

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
+#include "tensor/limits.hpp"
 
 namespace edgewise {
 namespace {
@@ -128,6 +129,7 @@ std::vector<Fact> infer_types(const Op& op, InputFacts inputs, size_t output_cou
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (i >= traits.inputs.least && !inference.has(i)) continue;
     const Type& type = inference.input(i).type;
+    check_limits(type);
     if (type.dtype == DType::kUnknown && type.is_tensor()) return outputs;
   }
   for (Fact& output : outputs) {
@@ -136,10 +138,10 @@ std::vector<Fact> infer_types(const Op& op, InputFacts inputs, size_t output_cou
   try {
     op.infer(inference);
   } catch (const RankUnknown&) {
-    return outputs;
+    // What it has found so far stands.
   }
   for (const Fact& output : outputs) {
-    if (output.type.is_static()) count_bytes(output.type.dtype, extents_of(*output.type.shape));  // fails on nonsense
+    check_limits(output.type);
   }
   return outputs;
 }

@@ -105,7 +105,8 @@ Dim divide_by_integer(const Dim& a, int64_t divisor) {
   std::vector<DimTerm> rest;
   int64_t common_factor = divisor;
   for (const DimTerm& term : all_terms(a)) {
-    const int64_t remainder = (term.coefficient % divisor + divisor) % divisor;
+    const int64_t signed_remainder = term.coefficient % divisor;
+    const int64_t remainder = signed_remainder < 0 ? signed_remainder + divisor : signed_remainder;
     whole.push_back({floor_divide(term.coefficient, divisor), term.factors});
     rest.push_back({remainder, term.factors});
     if (!term.factors.empty()) common_factor = std::gcd(common_factor, remainder);

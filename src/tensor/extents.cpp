@@ -6,6 +6,7 @@
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "tensor/limits.hpp"
 
 namespace edgewise {
 
@@ -16,7 +17,9 @@ int64_t count_elements(std::span<const int64_t> extents) {
   for (const int64_t extent : extents) {
     if (extent < 0) fail("the shape {} has a negative size", format_extents(extents));
     empty = empty || extent == 0;
-    count = checked_multiply(count, std::max<int64_t>(extent, 1));
+    if (__builtin_mul_overflow(count, std::max<int64_t>(extent, 1), &count) || count > kMostElements) {
+      fail("the shape {} is past the limit of 2^40 elements", format_extents(extents));
+    }
   }
   return empty ? 0 : count;
 }

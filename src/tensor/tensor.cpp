@@ -11,7 +11,11 @@
 namespace edgewise {
 
 size_t count_bytes(DType dtype, std::span<const int64_t> extents) {
-  return checked_multiply(count_elements(extents), static_cast<int64_t>(size_of(dtype)));
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(count_elements(extents), size_of(dtype), &bytes)) {
+    fail("a tensor of the shape {} is too large for a 32-bit processor", format_extents(extents));
+  }
+  return bytes;
 }
 
 TensorDraft::TensorDraft(DType dtype, Extents extents)

@@ -4,12 +4,14 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "tensor/limits.hpp"
 
 namespace edgewise {
 
 Shape shape_of(std::span<const int64_t> extents) { return {extents.begin(), extents.end()}; }
 
 Shape unknown_shape(size_t rank) {
+  check_rank(rank);
   Shape shape(rank);
   std::generate(shape.begin(), shape.end(), Dim::unknown);
   return shape;

@@ -1,8 +1,10 @@
 """Runs the edgewise program and the oracles, and compares what they give."""
 
+import functools
 import json
 import math
 import os
+import resource
 import shlex
 import subprocess
 import tempfile
@@ -30,10 +32,27 @@ QDQ_DB = 35
 HANG_SECONDS = 900
 
 
-def edgewise(*arguments, status=0):
-    """Runs the program and checks its exit status."""
+CAP_BYTES = 2 << 30
+CAP_SECONDS = 30
+
+
+def cap_resources():
+    resource.setrlimit(resource.RLIMIT_CPU, (CAP_SECONDS, CAP_SECONDS))
+    resource.setrlimit(resource.RLIMIT_DATA, (CAP_BYTES, CAP_BYTES))
+
+
+@functools.cache
+def is_sanitized():
+    return b"__asan_init" in PROGRAM.read_bytes()
+
+
+def edgewise(*arguments, status=0, capped=False):
+    """Runs the program and checks its exit status. A sanitizer reserves terabytes, and so runs without the cap."""
     command = [str(word) for word in (PROGRAM, *arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=HANG_SECONDS, check=False)
+    before = cap_resources if capped and not is_sanitized() else None
+    result = subprocess.run(
+        command, capture_output=True, text=True, timeout=HANG_SECONDS, check=False, preexec_fn=before
+    )
     assert result.returncode == status, f"{shlex.join(command)}\n{result.stderr}"
     return result
 
@@ -42,12 +61,19 @@ def edgewise_json(*arguments):
     return json.loads(edgewise(*arguments, "--json").stdout)
 
 
-def error_of(*arguments, status=BAD_INPUT):
+def error_of(*arguments, status=BAD_INPUT, capped=False):
     """The message of a command that must fail."""
-    result = edgewise(*arguments, status=status)
+    result = edgewise(*arguments, status=status, capped=capped)
     assert result.stdout == ""
     assert result.stderr.strip()
     return result.stderr
+
+
+def capped_error_of(*arguments, status=BAD_INPUT):
+    """The same under a cap on memory and on processor time, which must not be what stops it."""
+    message = error_of(*arguments, status=status, capped=True)
+    assert "out of memory" not in message
+    return message
 
 
 def compile_engine(model, engine, *flags):

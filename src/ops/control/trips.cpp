@@ -3,10 +3,45 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
+#include "base/text.hpp"
+#include "ops/control/trip_limit.hpp"
 #include "tensor/movement.hpp"
 
 namespace edgewise::ops {
 namespace {
+
+/// Every pass over a body infers the loops within it anew, so the passes multiply with each level of nesting. This
+/// counts them for one outermost loop.
+class PassCounter {
+ public:
+  PassCounter() {
+    if (depth++ == 0) passes = 0;
+  }
+  PassCounter(const PassCounter&) = delete;
+  PassCounter& operator=(const PassCounter&) = delete;
+  ~PassCounter() { --depth; }
+
+  /// A body keeps the errors of its nodes to itself, so each level checks before and after.
+  std::vector<Fact> infer(Body& body, std::span<const Fact> inputs) const {
+    ++passes;
+    check();
+    std::vector<Fact> results = body.infer(inputs);
+    check();
+    return results;
+  }
+
+ private:
+  static constexpr int64_t kMostPasses = 20'000;
+
+  static void check() {
+    if (passes <= kMostPasses) return;
+    fail("the shapes in its nested loops do not settle in {} passes, which is the limit", with_commas(kMostPasses));
+  }
+
+  static inline thread_local int depth = 0;
+  static inline thread_local int64_t passes = 0;
+};
 
 void check_result_count(size_t results, size_t expected) {
   if (results != expected) fail("the body has {} results, but the node's outputs need {}", results, expected);
@@ -67,9 +102,10 @@ std::vector<Fact> infer_trips(Body& body, std::vector<Fact> inputs, CarriedRange
     inputs[i] = {inputs[i].type};
   }
   const uint64_t since = Dim::unknowns_made();
+  const PassCounter passes;
   std::vector<Fact> results;
   for (bool changed = true; changed;) {
-    results = body.infer(inputs);
+    results = passes.infer(body, inputs);
     check_result_count(results.size(), result_count);
     changed = false;
     for (size_t i = carried.first; i < end; ++i) {
@@ -95,6 +131,8 @@ void append_inputs(const Inference& node, size_t first, std::vector<Fact>& facts
 }
 
 std::vector<Datum> run_trip(Body& body, std::span<const Datum> inputs, size_t result_count) {
+  allow_interrupt();
+  TripLimit::count_trip();
   std::vector<Datum> results = body.run(inputs);
   check_result_count(results.size(), result_count);
   return results;
