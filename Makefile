@@ -12,7 +12,7 @@ PYTEST := $(VENV)/pytest --numprocesses $(JOBS)
 CXX_FILES = $(shell find src include python tests examples benchmarks -name '*.c' -o -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
 .NOTPARALLEL:
-.PHONY: all demo python packages wheel test test-full test-packages test-page test-sanitize test-threads test-clang test-vnni test-arm test-slow test-vendors bench bench-avx2 bench-import bench-accuracy bench-dataflow bench-python lint format clean help configure-tests
+.PHONY: all demo python packages wheel test test-full test-packages test-page test-sanitize test-threads test-clang test-vnni test-arm test-slow test-vendors fuzz bench bench-avx2 bench-import bench-accuracy bench-dataflow bench-python lint format clean help configure-tests
 
 all: ## Build build/bin/edgewise
 	@$(INSTALL) build
@@ -92,6 +92,12 @@ test-packages: python packages wheel ## Install each package outside the checkou
 test-vendors: all .venv/tests.installed .venv-akida/installed .venv-tensorrt/installed ## Try exports on the vendors' own tools, which take 5 GB
 	$(VENV)/pytest tests/vendors
 
+fuzz: all .venv/tests.installed ## Fuzz each parser for 20 minutes, under ASan and UBSan
+	@$(INSTALL) clang fuzz
+	$(CONFIGURE) -B build-fuzz -DEDGEWISE_FUZZ=ON -DEDGEWISE_SANITIZE=address,undefined -DCMAKE_CXX_COMPILER=clang++
+	cmake --build build-fuzz --parallel $(JOBS) --target fuzzer
+	$(VENV)/python -m tests.fuzz $(FUZZ_FLAGS)
+
 bench: all .venv/bench.installed ## Measure speed, loading and memory beside ONNX Runtime and OpenVINO
 	@$(INSTALL) bench
 	$(VENV)/python -m benchmarks.compare_peers $(BENCH_FLAGS)
@@ -134,7 +140,7 @@ format: .venv/lint.installed ## Format the C++ and Python sources
 	$(VENV)/ruff format
 
 clean: ## Remove the build folders
-	rm -rf build build-sanitize build-threads build-clang build-arm build-armv7 build-wheel-* dist
+	rm -rf build build-sanitize build-threads build-clang build-fuzz build-arm build-armv7 build-wheel-* dist
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile

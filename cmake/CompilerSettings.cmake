@@ -46,3 +46,7 @@ if(EDGEWISE_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${EDGEWISE_SANITIZE})
 endif()
+if(EDGEWISE_FUZZ)
+  # GCC defines the macro by itself. clang 14 does not.
+  add_compile_options(-fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__=1)
+endif()

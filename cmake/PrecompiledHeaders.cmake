@@ -1,5 +1,5 @@
-# Parsing the standard library is two fifths of the build. Only GCC precompiles it, so the clang build and clang-tidy
-# still find a missing include.
+# Parsing the standard library is two fifths of the build. Only GCC and the fuzzer's build precompile it, so the clang
+# build and clang-tidy still find a missing include.
 set(standard_headers
     <algorithm> <array> <cmath> <functional> <map> <memory> <numeric> <optional> <span> <string> <variant> <vector>
     <fmt/core.h>)
@@ -7,7 +7,7 @@ set(standard_headers
 # Makes a target whose precompiled header others can share. Their flags and definitions must equal its own.
 function(edgewise_shared_header name)
   cmake_parse_arguments(PARSE_ARGV 1 shared "" "" "HEADERS;USES")
-  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT EDGEWISE_FUZZ)
     return()
   endif()
   file(CONFIGURE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp" CONTENT "")

@@ -48,6 +48,7 @@ packages_of() {
     simde) echo libsimde-dev ;;
     bench) [[ -x /usr/bin/time ]] || echo time ;;
     clang) unless_on_path clang++ clang ;;
+    fuzz) echo libclang-rt-dev llvm ;;
     make) unless_on_path make make ;;
     python) unless_on_path "$python" python3 ;;
     venv) "$python" -c 'import ensurepip, venv' 2>/dev/null || echo python3 python3-venv ;;
