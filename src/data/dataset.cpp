@@ -7,7 +7,6 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "data/image_file.hpp"
-#include "data/image_input.hpp"
 #include "data/in_file.hpp"
 #include "data/sources.hpp"
 #include "data/test_data.hpp"
@@ -16,44 +15,6 @@ namespace edgewise {
 namespace {
 
 namespace fs = std::filesystem;
-
-ImageInput image_input_for(std::span<const Port> inputs, const DatasetOptions& options) {
-  if (inputs.size() != 1) {
-    fail("an image feeds one input, but the model has {}; give a .npz keyed by input name", inputs.size());
-  }
-  const Port& input = inputs.front();
-  const std::optional<ImageLayout> layout = ImageLayout::of(preferred_shape(input, options).value_or(unknown_shape(4)));
-  if (!layout) {
-    fail("the input '{}' takes {}, which is no image with 1 or 3 channels; give the data as a .npy or .npz", input.name,
-         input.type.to_string());
-  }
-  try {
-    return {input.type.dtype, *layout, options.preprocessing};
-  } catch (const Error& error) {
-    throw error.within(fmt::format("input '{}'", input.name));
-  }
-}
-
-class ImageDataset final : public Dataset {
- public:
-  ImageDataset(std::vector<SourceFile> files, ImageInput input) : files_(std::move(files)), input_(std::move(input)) {}
-
-  int64_t size() const override { return std::ssize(files_); }
-
-  std::vector<Tensor> sample(int64_t index) const override {
-    check_index(*this, index);
-    const std::string& path = files_[index].path;
-    const SharedBytes contents = map_file(path);
-    return {in_file(path, [&] { return input_.tensor_of(decode_image(contents.text())); })};
-  }
-
-  std::string name(int64_t index) const override { return files_.at(index).name; }
-  bool holds_images() const override { return true; }
-
- private:
-  std::vector<SourceFile> files_;
-  ImageInput input_;
-};
 
 struct Listing {
   std::vector<SourceFile> images;
@@ -139,58 +100,14 @@ std::unique_ptr<Dataset> open_files(const std::string& source, std::span<const P
     fail("the folder '{}' holds both images ('{}') and arrays ('{}'); keep one kind in it", source,
          listing.images.front().name, listing.arrays.front().name);
   }
-  ImageInput input = in_file(source, [&] { return image_input_for(inputs, options); });
-  return std::make_unique<ImageDataset>(std::move(listing.images), std::move(input));
+  return in_file(source, [&] { return open_images(std::move(listing.images), inputs, options); });
 }
 
 }  // namespace
 
-std::optional<Shape> preferred_shape(const Port& input, const DatasetOptions& options) {
-  const auto found = options.preferred_shapes.find(input.name);
-  if (found == options.preferred_shapes.end()) return input.type.shape;
-  const Extents& preferred = found->second;
-  Shape shape = input.type.shape.value_or(shape_of(preferred));
-  if (shape.size() != preferred.size()) {
-    fail_usage("the input '{}' takes {}, but the shape given for it is {}; give {}", input.name, input.type.to_string(),
-               format_extents(preferred), count_of(std::ssize(shape), "size"));
-  }
-  for (size_t axis = options.split_batch ? 1 : 0; axis < shape.size(); ++axis) {
-    if (!shape[axis].is_static()) shape[axis] = preferred[axis];
-  }
-  return shape;
-}
-
 std::vector<Datum> Dataset::data(int64_t index) const {
   const std::vector<Tensor> tensors = sample(index);
   return {tensors.begin(), tensors.end()};
-}
-
-std::vector<Tensor> tensors_of(const std::vector<Datum>& values, std::span<const Port> inputs) {
-  std::vector<Tensor> tensors;
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (!values[i].is_tensor()) {
-      fail("the input '{}' takes {}, but this command feeds only tensors", inputs[i].name, inputs[i].type.to_string());
-    }
-    tensors.push_back(values[i].tensor());
-  }
-  return tensors;
-}
-
-std::string quoted_keys(std::vector<std::string> names) {
-  constexpr size_t kMostNames = 12;
-  return names.empty() ? "nothing" : quoted_list(std::move(names), kMostNames);
-}
-
-std::string quoted_names(std::span<const Port> inputs) {
-  std::vector<std::string> names;
-  for (const Port& input : inputs) {
-    names.push_back(input.name);
-  }
-  return quoted_keys(std::move(names));
-}
-
-void check_index(const Dataset& dataset, int64_t index) {
-  if (index < 0 || index >= dataset.size()) fail_internal("there is no sample {} among {}", index, dataset.size());
 }
 
 std::unique_ptr<Dataset> open_dataset(const std::string& source, std::span<const Port> inputs,

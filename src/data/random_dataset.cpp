@@ -162,8 +162,9 @@ class RandomDataset final : public Dataset {
 }  // namespace
 
 std::unique_ptr<Dataset> open_random(std::span<const Port> inputs, const DatasetOptions& options) {
-  if (options.random_samples < 1)
+  if (options.random_samples < 1) {
     fail_usage("cannot draw {} random samples; ask for 1 or more", options.random_samples);
+  }
   const SymbolSizes symbols = choose_symbol_sizes(inputs, options);
   std::vector<Recipe> recipes;
   for (const Port& input : inputs) {

@@ -2,7 +2,7 @@
 
 #include "data/dataset.hpp"
 
-// The kinds of Dataset that open_dataset chooses from.
+// The kinds of Dataset that open_dataset chooses from, and what they share.
 
 namespace edgewise {
 
@@ -13,6 +13,10 @@ struct SourceFile {
 
 /// Each file is a .npy, a .npz or a folder of `input_K.pb`, and holds one sample or more.
 std::unique_ptr<Dataset> open_arrays(std::vector<SourceFile> files, std::span<const Port> inputs, bool split_batch);
+
+/// Each file is a JPEG or a PNG, and is one sample. None is read yet.
+std::unique_ptr<Dataset> open_images(std::vector<SourceFile> files, std::span<const Port> inputs,
+                                     const DatasetOptions& options);
 
 /// Each folder of `input_K.pb` is one sample as it stands, sequences and optionals included.
 std::unique_ptr<Dataset> open_test_data(std::vector<SourceFile> folders, std::span<const Port> inputs);
