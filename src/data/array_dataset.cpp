@@ -31,7 +31,7 @@ std::vector<StoredArray> arrays_of_npz(const NpzFile& file, std::span<const Port
 }
 
 std::vector<StoredArray> arrays_of_file(const SharedBytes& contents, std::span<const Port> inputs) {
-  if (contents.text().starts_with("PK")) return arrays_of_npz(NpzFile(contents), inputs);
+  if (is_npz(contents.text())) return arrays_of_npz(NpzFile(contents), inputs);
   if (!is_npy(contents.text())) {
     fail(
         "this is not a .npy, .npz, JPEG or PNG file; give one of those, a folder of them, a test_data_set folder or "

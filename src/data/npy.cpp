@@ -5,9 +5,9 @@
 #include <charconv>
 
 #include "base/arithmetic.hpp"
+#include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "data/in_file.hpp"
 #include "tensor/movement.hpp"
 
 namespace edgewise {
@@ -159,11 +159,6 @@ std::string encode_npy(const Tensor& tensor) {
   contents += dictionary;
   contents += SharedBytes{tensor.bytes()}.text();
   return contents;
-}
-
-Tensor read_npy(const std::string& path) {
-  const SharedBytes contents = map_file(path);
-  return in_file(path, [&] { return open_npy(contents).load(); });
 }
 
 void write_npy(const std::string& path, const Tensor& tensor) { write_file(path, encode_npy(tensor)); }

@@ -22,7 +22,6 @@ bool fits_npy(DType dtype);
 /// NumPy has no bfloat16, so that is widened to float32.
 std::string encode_npy(const Tensor& tensor);
 
-Tensor read_npy(const std::string& path);
 void write_npy(const std::string& path, const Tensor& tensor);
 
 }  // namespace edgewise

@@ -179,9 +179,9 @@ class NpzFile::Archive {
   std::mutex mutex_;
 };
 
-NpzFile::NpzFile(SharedBytes contents) {
-  if (!contents.text().starts_with("PK")) fail("this is not a .npz archive; write one with numpy.savez");
-  archive_ = std::make_shared<Archive>(std::move(contents));
+bool is_npz(std::string_view contents) { return contents.starts_with("PK"); }
+
+NpzFile::NpzFile(SharedBytes contents) : archive_(std::make_shared<Archive>(std::move(contents))) {
   for (size_t index = 0; index < archive_->count(); ++index) {
     std::string_view key = archive_->name(index);
     if (key.ends_with(kSuffix)) key.remove_suffix(kSuffix.size());
@@ -198,18 +198,6 @@ StoredArray NpzFile::open(size_t key_index) const {
   } catch (const Error& error) {
     throw error.within(fmt::format("array '{}'", keys_.at(key_index)));
   }
-}
-
-std::vector<NamedTensor> read_npz(const std::string& path) {
-  const SharedBytes contents = map_file(path);
-  return in_file(path, [&] {
-    const NpzFile file(contents);
-    std::vector<NamedTensor> arrays;
-    for (size_t index = 0; index < file.keys().size(); ++index) {
-      arrays.push_back({file.keys()[index], file.open(index).load()});
-    }
-    return arrays;
-  });
 }
 
 void write_npz(const std::string& path, std::span<const NamedTensor> arrays) {

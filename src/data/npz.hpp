@@ -3,12 +3,15 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "data/stored_array.hpp"
 #include "tensor/tensor.hpp"
 
 namespace edgewise {
+
+bool is_npz(std::string_view contents);
 
 /// A NumPy archive. Its arrays are read on demand, the uncompressed ones by range, and may outlive it.
 class NpzFile {
@@ -25,9 +28,6 @@ class NpzFile {
   std::shared_ptr<Archive> archive_;
   std::vector<std::string> keys_;
 };
-
-/// The arrays of a NumPy archive, in its order.
-std::vector<NamedTensor> read_npz(const std::string& path);
 
 /// Writes an uncompressed archive, whole or not at all. Equal arrays give equal bytes. NumPy has no bfloat16, so that
 /// is widened to float32.

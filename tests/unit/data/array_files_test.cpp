@@ -18,6 +18,15 @@ std::string npy_file(char version, const std::string& dictionary, const std::str
 
 Tensor decode_npy(const std::string& contents) { return open_npy(SharedBytes::copy_of(contents)).load(); }
 
+std::vector<NamedTensor> read_npz(const std::string& path) {
+  const NpzFile file(map_file(path));
+  std::vector<NamedTensor> arrays;
+  for (size_t index = 0; index < file.keys().size(); ++index) {
+    arrays.push_back({file.keys()[index], file.open(index).load()});
+  }
+  return arrays;
+}
+
 TEST(Npy, WritesTheBytesThatNumPyDoes) {
   std::string dictionary = "{'descr': '<i2', 'fortran_order': False, 'shape': (2,), }";
   dictionary.resize(117, ' ');
@@ -100,9 +109,9 @@ TEST(Npz, NoticesDamage) {
   const Scratch scratch;
   write_npz(scratch.path("x.npz"), {{{"x", Tensor::zeros(DType::kFloat32, {10000})}}});
   std::string contents(map_file(scratch.path("x.npz")).text());
-  expect_refusal([&] { read_npz(scratch.write("short.npz", contents.substr(0, 500))); }, {"short.npz", "cut short"});
+  expect_refusal([&] { read_npz(scratch.write("short.npz", contents.substr(0, 500))); }, {"cut short"});
   contents[30000] = 1;
-  expect_refusal([&] { read_npz(scratch.write("flipped.npz", contents)); }, {"flipped.npz", "damaged"});
+  expect_refusal([&] { read_npz(scratch.write("flipped.npz", contents)); }, {"damaged"});
 }
 
 TEST(TensorProto, ReadsRawAndListedValues) {
