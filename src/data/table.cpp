@@ -1,40 +1,29 @@
 #include "data/table.hpp"
 
 #include <algorithm>
+#include <filesystem>
+#include <system_error>
+
+#include "base/error.hpp"
 
 namespace edgewise {
 namespace {
 
 constexpr std::string_view kBlanks = " \t";
 
-void append_utf8(uint32_t code, std::string& text) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  const int trailing = 1 + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  text += static_cast<char>(0xff80 >> trailing | code >> (6 * trailing));
-  for (int i = trailing - 1; i >= 0; --i) {
-    text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
-  }
-}
-
 std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit_at = [&](size_t offset) -> uint32_t {
+  std::u16string units;
+  for (size_t offset = 0; offset + 1 < bytes.size(); offset += 2) {
     const auto first = static_cast<uint8_t>(bytes[offset]);
     const auto second = static_cast<uint8_t>(bytes[offset + 1]);
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string text;
-  for (size_t offset = 0; offset + 1 < bytes.size(); offset += 2) {
-    uint32_t code = unit_at(offset);
-    if ((code & 0xfc00) == 0xd800 && offset + 3 < bytes.size()) {
-      offset += 2;
-      code = 0x10000 + ((code & 0x3ff) << 10 | (unit_at(offset) & 0x3ff));
-    }
-    append_utf8(code, text);
+    units += static_cast<char16_t>(big_endian ? first << 8 | second : second << 8 | first);
   }
-  return text;
+  try {
+    // The standard library's one conversion that is neither deprecated nor bound to a locale.
+    return std::filesystem::path(units).string();
+  } catch (const std::system_error&) {
+    fail("the text is damaged UTF-16; save it again as UTF-8");
+  }
 }
 
 /// Takes a cell from its opening quote to its closing one, between which two quotes stand for one.
