@@ -6,6 +6,7 @@
 #include "data/in_file.hpp"
 #include "data/npy.hpp"
 #include "data/npz.hpp"
+#include "data/other_data.hpp"
 #include "data/sources.hpp"
 #include "data/stacking.hpp"
 #include "data/test_data.hpp"
@@ -33,6 +34,7 @@ std::vector<StoredArray> arrays_of_npz(const NpzFile& file, std::span<const Port
 std::vector<StoredArray> arrays_of_file(const SharedBytes& contents, std::span<const Port> inputs) {
   if (is_npz(contents.text())) return arrays_of_npz(NpzFile(contents), inputs);
   if (!is_npy(contents.text())) {
+    refuse_other_data(contents.text());
     fail(
         "this is not a .npy, .npz, JPEG or PNG file; give one of those, a folder of them, a test_data_set folder or "
         "'random'");

@@ -17,6 +17,7 @@
 
 #include "base/error.hpp"
 #include "base/function_ref.hpp"
+#include "data/other_data.hpp"
 
 namespace edgewise {
 namespace {
@@ -194,6 +195,7 @@ bool is_image(std::string_view contents) { return contents.starts_with(kJpegMagi
 Image decode_image(std::string_view contents) {
   if (contents.starts_with(kJpegMagic)) return JpegDecoder().decode(contents);
   if (contents.starts_with(kPngMagic)) return PngDecoder().decode(contents);
+  refuse_other_data(contents);
   fail("this is neither a JPEG nor a PNG image; convert or remove it");
 }
 

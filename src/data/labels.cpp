@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "data/in_file.hpp"
 #include "data/npy.hpp"
+#include "data/other_data.hpp"
 #include "data/table.hpp"
 
 namespace edgewise {
@@ -209,6 +210,7 @@ std::vector<int64_t> labels_of_text(const std::string& text, const Dataset& data
   const auto is_lone_number = [](const TableRow& row) { return row.cells.size() == 1 && parse_number(row.cells[0]); };
   const auto is_single = [](const TableRow& row) { return row.cells.size() == 1; };
   if (std::none_of(rows.begin(), rows.end(), is_lone_number) || !std::all_of(rows.begin(), rows.end(), is_single)) {
+    refuse_other_data(text);
     fail("there is no label for '{0}' or any other sample; give rows such as '{0},3', or one class number a line",
          dataset.name(0));
   }

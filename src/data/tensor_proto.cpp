@@ -4,6 +4,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "base/error.hpp"
+#include "data/other_data.hpp"
 #include "tensor/packed.hpp"
 
 namespace edgewise {
@@ -141,6 +142,7 @@ Container read_container(const SharedBytes& contents, const Type& type) {
       }
     }
   } catch (const protozero::exception& error) {
+    refuse_other_data(contents.text());
     fail("this ONNX {} is cut short or damaged ({})", type.to_string(), error.what());
   }
   return container;
@@ -191,6 +193,7 @@ NamedTensor decode_tensor_proto(const SharedBytes& contents) {
       read_field(message, contents, fields);
     }
   } catch (const protozero::exception& error) {
+    refuse_other_data(contents.text());
     fail("this ONNX tensor is cut short or damaged ({})", error.what());
   }
   return {fields.name, tensor_of(fields)};
