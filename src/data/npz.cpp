@@ -7,6 +7,7 @@
 #include <zip.h>
 
 #include "base/file.hpp"
+#include "base/text.hpp"
 #include "data/in_file.hpp"
 #include "data/npy.hpp"
 
@@ -59,6 +60,24 @@ SharedBytes read_exactly(const ZipMember& member, size_t size) {
 void verify_rest(const ZipMember& member) {
   std::vector<std::byte> chunk(size_t{1} << 16);
   while (read_some(member, chunk.data(), chunk.size()) > 0) {
+  }
+}
+
+/// A compressed member is held whole, so the size that it states must be in proportion to the bytes that it has.
+void check_stated_size(const zip_stat_t& status, size_t archive_size) {
+  const bool is_stored = status.comp_method == ZIP_CM_STORE;
+  if (status.comp_size > archive_size || status.size > INT64_MAX || (is_stored && status.size != status.comp_size)) {
+    fail("the archive is damaged: it does not hold the {} bytes that it states; write it again with numpy.savez",
+         status.size);
+  }
+  constexpr uint64_t kAlwaysInflated = 1'000'000'000;
+  constexpr uint64_t kMostExpansion = 100;
+  if (status.size > std::max(kAlwaysInflated, kMostExpansion * status.comp_size)) {
+    fail(
+        "{} would inflate to {}, but past {} the limit is {} times the compressed size; save it uncompressed, with "
+        "numpy.savez",
+        format_bytes(static_cast<int64_t>(status.comp_size)), format_bytes(static_cast<int64_t>(status.size)),
+        format_bytes(kAlwaysInflated), kMostExpansion);
   }
 }
 
@@ -130,9 +149,12 @@ class NpzFile::Archive {
   std::string_view name(size_t index) const { return members_.at(index).status.name; }
   size_t size(size_t index) const { return members_.at(index).status.size; }
 
+  /// Comes before any `read` of the member.
   SharedBytes head(size_t index) {
     const std::lock_guard lock(mutex_);
-    return read_exactly(open_member(index), std::min(size(index), kNpyHeadSize));
+    const ZipMember member = open_member(index);
+    check_stated_size(members_.at(index).status, contents_.bytes.size());
+    return read_exactly(member, std::min(size(index), kNpyHeadSize));
   }
 
   SharedBytes read(size_t index, size_t offset, size_t count) {
@@ -169,7 +191,8 @@ class NpzFile::Archive {
   RangeReader inflate(size_t index) {
     const ZipMember member = open_member(index);
     const SharedBytes whole = read_exactly(member, size(index));
-    verify_rest(member);
+    std::byte surplus{};  // this read also has the checksum compared
+    if (read_some(member, &surplus, 1) > 0) fail("the archive is damaged: an array is longer than it states");
     return reader_of(whole);
   }
 

@@ -77,19 +77,30 @@ Tensor convert(const Tensor& tensor, const Port& input) {
   return converted;
 }
 
+/// An empty array can state any number of samples in a few bytes.
+void check_backed(int64_t samples, int64_t values) {
+  constexpr int64_t kMostEmptySamples = 65536;
+  if (samples > std::max(values, kMostEmptySamples)) {
+    fail("the arrays state {} with no values in them; check their shapes for a size of 0", count_of(samples, "sample"));
+  }
+}
+
 bool has_open_batch(const Type& type) { return type.shape && !type.shape->empty() && !type.shape->front().is_static(); }
 
 }  // namespace
 
 SampleStack::SampleStack(std::vector<StoredArray> arrays, std::span<const Port> inputs, bool split_batch) {
+  int64_t values = 0;
   for (size_t i = 0; i < inputs.size(); ++i) {
     check_convertible(arrays.at(i).dtype, inputs[i]);
+    values = checked_add(values, count_elements(arrays[i].extents));
     feeds_.push_back({inputs[i], std::move(arrays[i])});
   }
   if (feeds_.empty()) return;
   const int64_t runs = find_runs();
   if (split_batch) samples_per_run_ = split_open_batch();
   size_ = checked_multiply(runs, samples_per_run_);
+  check_backed(size_, values);
 }
 
 /// Picks a reading of each array such that all agree on the number of runs.
