@@ -17,6 +17,7 @@
 
 #include "base/error.hpp"
 #include "base/function_ref.hpp"
+#include "base/text.hpp"
 #include "data/other_data.hpp"
 
 namespace edgewise {
@@ -42,6 +43,15 @@ struct Escape {
   }
 };
 
+/// Comes before room is made for the pixels. `densest` is the most of them that the format can put in a byte.
+void check_stated_size(int64_t width, int64_t height, int64_t file_size, int64_t densest) {
+  Image::check_size(width, height);
+  if (width * height / densest > file_size) {
+    fail("this image is damaged or cut short: {} cannot hold the {}x{} pixels that it states; replace or remove it",
+         count_of(file_size, "byte"), width, height);
+  }
+}
+
 /// Adobe's programs, the source of CMYK JPEGs, store each ink inverted.
 Image rgb_from_inverted_cmyk(const Image& inks) {
   Image image = Image::filled(inks.width, inks.height, 3);
@@ -61,6 +71,7 @@ class JpegDecoder {
     state_.client_data = &escape_;
     handlers_.error_exit = on_error;
     handlers_.emit_message = on_message;
+    progress_.progress_monitor = on_progress;
   }
   JpegDecoder(const JpegDecoder&) = delete;
   JpegDecoder& operator=(const JpegDecoder&) = delete;
@@ -68,6 +79,8 @@ class JpegDecoder {
 
   Image decode(std::string_view contents) {
     escape_.guard("JPEG", [&] { read_header(contents); });
+    constexpr int64_t kDensest = 8 * 64;  // a block of 8x8 takes a bit at least
+    check_stated_size(state_.output_width, state_.output_height, std::ssize(contents), kDensest);
     const std::string exif = find_exif();
     Image image = Image::filled(state_.output_width, state_.output_height, state_.output_components);
     escape_.guard("JPEG", [&] { read_pixels(image); });
@@ -91,8 +104,18 @@ class JpegDecoder {
     if (level < 0 && !is_harmless) on_error(state);
   }
 
+  /// A scan of a few bytes is a pass over the whole image. Progressive files have about ten.
+  static void on_progress(j_common_ptr state) {
+    constexpr int kMostScans = 100;
+    if (reinterpret_cast<j_decompress_ptr>(state)->input_scan_number <= kMostScans) return;
+    auto* escape = static_cast<Escape*>(state->client_data);
+    std::snprintf(escape->message.data(), escape->message.size(), "it has more than %d scans", kMostScans);
+    std::longjmp(escape->target, 1);
+  }
+
   void read_header(std::string_view contents) {
     jpeg_create_decompress(&state_);
+    state_.progress = &progress_;
     jpeg_mem_src(&state_, reinterpret_cast<const unsigned char*>(contents.data()), contents.size());
     jpeg_save_markers(&state_, JPEG_APP0 + 1, 0xffff);
     jpeg_read_header(&state_, TRUE);
@@ -120,6 +143,7 @@ class JpegDecoder {
 
   Escape escape_;
   jpeg_error_mgr handlers_{};
+  jpeg_progress_mgr progress_{};
   jpeg_decompress_struct state_{};
 };
 
@@ -133,8 +157,11 @@ class PngDecoder {
   Image decode(std::string_view contents) {
     unread_ = contents;
     escape_.guard("PNG", [&] { read_header(); });
-    Image image = Image::filled(png_get_image_width(state_, info_), png_get_image_height(state_, info_),
-                                png_get_channels(state_, info_));
+    const int64_t width = png_get_image_width(state_, info_);
+    const int64_t height = png_get_image_height(state_, info_);
+    constexpr int64_t kDensestDeflate = 1032;
+    check_stated_size(width, height, std::ssize(contents), kDensestDeflate * 8 / stored_pixel_bits_);
+    Image image = Image::filled(width, height, png_get_channels(state_, info_));
     escape_.guard("PNG", [&] { read_pixels(image); });
     png_uint_32 exif_size = 0;
     png_bytep exif = nullptr;
@@ -149,7 +176,7 @@ class PngDecoder {
     std::longjmp(escape->target, 1);
   }
 
-  /// libpng warns of such things as colour profiles, which do not affect the pixels.
+  /// What libpng only warns of does not affect the pixels.
   static void on_warning(png_structp /*state*/, png_const_charp /*message*/) {}
 
   static void on_read(png_structp state, png_bytep to, size_t size) {
@@ -164,7 +191,11 @@ class PngDecoder {
     info_ = png_create_info_struct(state_);
     if (info_ == nullptr) fail("out of memory: cannot start the PNG decoder");
     png_set_read_fn(state_, &unread_, on_read);
+    // Texts and profiles do not affect the pixels, and could inflate to gigabytes.
+    png_set_keep_unknown_chunks(state_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+    png_set_keep_unknown_chunks(state_, PNG_HANDLE_CHUNK_AS_DEFAULT, reinterpret_cast<png_const_bytep>("eXIf"), 1);
     png_read_info(state_, info_);
+    stored_pixel_bits_ = png_get_bit_depth(state_, info_) * png_get_channels(state_, info_);
     png_set_expand(state_);
     png_set_scale_16(state_);
     png_set_strip_alpha(state_);
@@ -185,6 +216,7 @@ class PngDecoder {
   std::string_view unread_;
   png_structp state_ = nullptr;
   png_infop info_ = nullptr;
+  int stored_pixel_bits_ = 1;
   int passes_ = 1;
 };
 
