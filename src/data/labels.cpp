@@ -5,6 +5,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <functional>
 #include <map>
 
 #include "base/file.hpp"
@@ -60,15 +61,6 @@ std::vector<int64_t> labels_of_array(const Tensor& array) {
   return array.to_integers();
 }
 
-std::vector<int64_t> labels_of_column(const Rows& rows) {
-  std::vector<int64_t> labels;
-  for (const TableRow& row : rows) {
-    const bool is_header = &row == &rows.front() && !parse_number(row.cells[0]);
-    if (!is_header) labels.push_back(label_of(row, 0));
-  }
-  return labels;
-}
-
 std::string normal_path(std::string_view text) {
   std::string path(text.starts_with("./") || text.starts_with(".\\") ? text.substr(2) : text);
   std::replace(path.begin(), path.end(), '\\', '/');
@@ -94,20 +86,21 @@ class SampleIndex {
   }
 
   std::optional<Match> find(std::string_view cell) const {
-    std::string path = normal_path(cell);
+    const std::string whole = normal_path(cell);
+    std::string_view path = whole;
     for (int closeness = 3;; closeness = 2) {
       if (const auto found = by_path_.find(path); found != by_path_.end()) return Match{found->second, closeness};
       const size_t slash = path.find('/');
-      if (slash == std::string::npos) break;
-      path.erase(0, slash + 1);
+      if (slash == std::string_view::npos) break;
+      path.remove_prefix(slash + 1);
     }
     if (by_file_name_.count(path) != 1) return std::nullopt;
     return Match{by_file_name_.find(path)->second, 1};
   }
 
  private:
-  std::map<std::string, int64_t> by_path_;
-  std::multimap<std::string, int64_t> by_file_name_;
+  std::map<std::string, int64_t, std::less<>> by_path_;
+  std::multimap<std::string, int64_t, std::less<>> by_file_name_;
 };
 
 struct Table {
@@ -173,6 +166,14 @@ size_t find_label_column(const Table& table, const SampleIndex& samples) {
   return numeric.empty() || (numeric[0] < next && next < first->cells.size()) ? next : numeric[0];
 }
 
+/// Names are compared byte by byte, so two that look the same may differ.
+std::string_view encoding_hint(std::string_view name) {
+  const auto is_ascii = [](char letter) { return static_cast<unsigned char>(letter) < 0x80; };
+  if (std::all_of(name.begin(), name.end(), is_ascii)) return "";
+  return ". If that row seems to be there, save the file as UTF-8, with accents composed (NFC) or apart (NFD) as they "
+         "are in the sample's name";
+}
+
 std::vector<int64_t> labels_of_table(const Table& table, const SampleIndex& samples, const Dataset& dataset) {
   struct Claim {
     int closeness = 0;
@@ -191,7 +192,9 @@ std::vector<int64_t> labels_of_table(const Table& table, const SampleIndex& samp
   std::vector<int64_t> labels;
   for (const Claim& claim : claims) {
     const std::string name = dataset.name(std::ssize(labels));
-    if (claim.rows.empty()) fail("there is no label for '{0}'; add the row '{0},LABEL', or remove the sample", name);
+    if (claim.rows.empty()) {
+      fail("there is no label for '{0}'; add the row '{0},LABEL', or remove the sample{1}", name, encoding_hint(name));
+    }
     labels.push_back(label_of(*claim.rows[0], column));
     for (const TableRow* row : claim.rows) {
       if (label_of(*row, column) == labels.back()) continue;
@@ -201,20 +204,53 @@ std::vector<int64_t> labels_of_table(const Table& table, const SampleIndex& samp
   return labels;
 }
 
+bool is_lone_number(const TableRow& row) { return row.cells.size() == 1 && parse_number(row.cells[0]); }
+
+/// Titles end at a heading such as "label". Without one only the first row may go, or a missing label would pass for
+/// a title and shift all the others.
+std::span<const TableRow> below_heading(std::span<const TableRow> rows) {
+  const auto first_number = std::find_if(rows.begin(), rows.end(), is_lone_number);
+  const auto is_heading = [](const TableRow& row) { return row.cells.size() == 1 && is_label_heading(row.cells[0]); };
+  const auto heading = std::find_if(rows.begin(), first_number, is_heading);
+  if (heading != first_number) return {heading + 1, rows.end()};
+  return first_number == rows.begin() ? rows : rows.subspan(1);
+}
+
+bool is_column_of_numbers(std::span<const TableRow> rows) {
+  const auto is_single = [](const TableRow& row) { return row.cells.size() == 1; };
+  return std::any_of(rows.begin(), rows.end(), is_lone_number) && std::all_of(rows.begin(), rows.end(), is_single);
+}
+
+bool is_json(std::string_view text) {
+  const size_t last = text.find_last_not_of(" \t\r\n");
+  return (text.starts_with('{') && text[last] == '}') || (text.starts_with('[') && text[last] == ']');
+}
+
 std::vector<int64_t> labels_of_text(const std::string& text, const Dataset& dataset) {
+  if (is_json(text))
+    fail("labels are not read from JSON; give rows such as '{},3', or one class number a line", dataset.name(0));
   const SampleIndex samples(dataset);
   const Table table = find_table(text, samples);
   if (table.matches > 0) return labels_of_table(table, samples, dataset);
 
   const Rows rows = parse_table(text, ',');
-  const auto is_lone_number = [](const TableRow& row) { return row.cells.size() == 1 && parse_number(row.cells[0]); };
-  const auto is_single = [](const TableRow& row) { return row.cells.size() == 1; };
-  if (std::none_of(rows.begin(), rows.end(), is_lone_number) || !std::all_of(rows.begin(), rows.end(), is_single)) {
+  const std::span<const TableRow> column = below_heading(rows);
+  if (!is_column_of_numbers(column)) {
     refuse_other_data(text);
-    fail("there is no label for '{0}' or any other sample; give rows such as '{0},3', or one class number a line",
-         dataset.name(0));
+    fail("there is no label for '{0}' or any other sample; give rows such as '{0},3', or one class number a line{1}",
+         dataset.name(0), encoding_hint(dataset.name(0)));
   }
-  return in_sample_order(labels_of_column(rows), dataset);
+  std::vector<int64_t> labels;
+  for (const TableRow& row : column) {
+    labels.push_back(label_of(row, 0));
+  }
+  if (column.size() == rows.size() && rows[0].cells[0] == "0" && std::ssize(labels) == dataset.size() + 1) {
+    fail(
+        "there is one label more than there are samples, so the '0' of line {} may be the heading that pandas writes; "
+        "remove that line or the last, or head the column 'label'",
+        rows[0].line);
+  }
+  return in_sample_order(std::move(labels), dataset);
 }
 
 }  // namespace
