@@ -213,7 +213,7 @@ std::span<const TableRow> below_heading(std::span<const TableRow> rows) {
   const auto is_heading = [](const TableRow& row) { return row.cells.size() == 1 && is_label_heading(row.cells[0]); };
   const auto heading = std::find_if(rows.begin(), first_number, is_heading);
   if (heading != first_number) return {heading + 1, rows.end()};
-  return first_number == rows.begin() ? rows : rows.subspan(1);
+  return rows.empty() || parse_number(rows[0].cells[0]) ? rows : rows.subspan(1);
 }
 
 bool is_column_of_numbers(std::span<const TableRow> rows) {
@@ -227,8 +227,9 @@ bool is_json(std::string_view text) {
 }
 
 std::vector<int64_t> labels_of_text(const std::string& text, const Dataset& dataset) {
-  if (is_json(text))
+  if (is_json(text)) {
     fail("labels are not read from JSON; give rows such as '{},3', or one class number a line", dataset.name(0));
+  }
   const SampleIndex samples(dataset);
   const Table table = find_table(text, samples);
   if (table.matches > 0) return labels_of_table(table, samples, dataset);
@@ -247,7 +248,7 @@ std::vector<int64_t> labels_of_text(const std::string& text, const Dataset& data
   if (column.size() == rows.size() && rows[0].cells[0] == "0" && std::ssize(labels) == dataset.size() + 1) {
     fail(
         "there is one label more than there are samples, so the '0' of line {} may be the heading that pandas writes; "
-        "remove that line or the last, or head the column 'label'",
+        "remove that line if it is, and otherwise the last",
         rows[0].line);
   }
   return in_sample_order(std::move(labels), dataset);
