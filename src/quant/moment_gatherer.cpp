@@ -13,8 +13,6 @@
 namespace edgewise {
 namespace {
 
-constexpr int64_t kMostBlockSize = 128;
-
 /// The first samples give many positions each, until there are enough for a block. Later ones add variety.
 constexpr int64_t kEnoughObservations = 4096;
 constexpr int64_t kPositionsAtFirst = 256;

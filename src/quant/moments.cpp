@@ -32,7 +32,8 @@ bool is_sound(const InputMoments& moments) {
     return std::all_of(numbers.begin(), numbers.end(), [](float number) { return std::isfinite(number); });
   };
   const int64_t inputs = std::ssize(moments.means);
-  const bool has_layout = moments.block_size > 0 && moments.block_size <= moments.inputs_per_group &&
+  const bool has_layout = moments.block_size > 0 &&
+                          moments.block_size <= std::min(moments.inputs_per_group, kMostBlockSize) &&
                           moments.inputs_per_group <= inputs && inputs % moments.inputs_per_group == 0;
   return moments.observations > 0 && moments.observations < (int64_t{1} << 62) && has_layout &&
          covariance_count(moments) == std::ssize(moments.covariances) && are_finite(moments.means) &&

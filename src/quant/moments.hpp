@@ -1,9 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <vector>
 
 namespace edgewise {
+
+/// Rounding takes time with the cube of a block's size.
+inline constexpr int64_t kMostBlockSize = 128;
 
 /// The mean and the covariance of the inputs that a layer's weights meet: all that its rounding needs to know of the
 /// data.
@@ -21,6 +26,9 @@ struct InputMoments {
 
   bool operator==(const InputMoments&) const = default;
 };
+
+/// By the name of the layer's result.
+using LayerMoments = std::map<std::string, InputMoments>;
 
 /// Neighbouring inputs of one group, whose covariances are kept.
 struct InputBlock {

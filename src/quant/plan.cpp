@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <filesystem>
 
 #include <nlohmann/json.hpp>
@@ -11,10 +10,12 @@
 #include "base/file.hpp"
 #include "base/file_draft.hpp"
 #include "base/text.hpp"
+#include "quant/moments_file.hpp"
 
 namespace edgewise {
 namespace {
 
+// Parts of a document are only ever referred to: a copy would recurse as deeply as the file nests.
 using Json = nlohmann::json;
 
 /// The shortest digits of the largest float lie a little above it, so that float itself is no bound.
@@ -48,51 +49,10 @@ std::string json_string(const std::string& name) {
   return Json(name).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-Json to_binary(const std::vector<float>& numbers) {
-  const auto* bytes = reinterpret_cast<const uint8_t*>(numbers.data());
-  return Json::binary({bytes, bytes + numbers.size() * sizeof(float)});
-}
-
-std::vector<float> from_binary(const Json& entry) {
-  const std::vector<uint8_t>& bytes = entry.get_binary();
-  std::vector<float> numbers(bytes.size() / sizeof(float));
-  if (!numbers.empty()) std::memcpy(numbers.data(), bytes.data(), numbers.size() * sizeof(float));
-  return numbers;
-}
-
-/// As CBOR, with the lists as little-endian float32.
-std::string encode_moments(const LayerMoments& layers) {
-  Json document = Json::object();
-  for (const auto& [name, moments] : layers) {
-    document[name] = {{"observations", moments.observations},
-                      {"inputs_per_group", moments.inputs_per_group},
-                      {"block_size", moments.block_size},
-                      {"means", to_binary(moments.means)},
-                      {"covariances", to_binary(moments.covariances)}};
-  }
-  std::string bytes;
-  Json::to_cbor(document, bytes);
-  return bytes;
-}
-
-LayerMoments decode_moments(std::string_view bytes) {
-  LayerMoments layers;
-  try {
-    const Json document = Json::from_cbor(bytes);
-    for (const auto& [name, entry] : document.items()) {
-      layers[name] = {entry.at("observations").get<int64_t>(), entry.at("inputs_per_group").get<int64_t>(),
-                      entry.at("block_size").get<int64_t>(), from_binary(entry.at("means")),
-                      from_binary(entry.at("covariances"))};
-      if (!is_sound(layers[name])) fail("those of '{}' are damaged", name);
-    }
-  } catch (const Json::exception&) {
-    fail("their file is damaged");
-  }
-  return layers;
-}
-
-Json read_section(const Json& document, const char* key) {
-  Json section = document.value(key, Json::object());
+/// Empty where the plan leaves it out.
+const Json& read_section(const Json& document, const char* key) {
+  static const Json kEmpty = Json::object();
+  const Json& section = document.contains(key) ? document[key] : kEmpty;
   if (!section.is_object()) fail("\"{}\" must hold entries by name, within braces", key);
   return section;
 }
@@ -126,7 +86,7 @@ std::string factors_text(const std::vector<float>& factors) {
   return fmt::format("[{}]", join(numbers));
 }
 
-Plan read_plan(const Json& document) {
+void check_outline(const Json& document) {
   const bool has_version =
       document.is_object() && document.contains("edgewise_plan") && document["edgewise_plan"].is_number();
   if (has_version && document["edgewise_plan"].get<double>() > kPlanFormatVersion) {
@@ -141,33 +101,48 @@ Plan read_plan(const Json& document) {
   for (const auto& [key, entry] : document.items()) {
     if (std::ranges::count(keys, key) == 0) fail("a plan has no section \"{}\"; it may have {}", key, join(keys));
   }
-  Plan plan;
-  if (document.contains("dequantize_first")) {
-    const Json& how = document["dequantize_first"];
-    if (how != "implied clipping" && how != "all clipping")
-      fail(R"("dequantize_first" must be "implied clipping" or "all clipping")");
-    plan.dequantizes = how == "all clipping" ? Clipping::kAll : Clipping::kImplied;
+}
+
+Clipping read_clipping(const Json& how) {
+  if (how == "implied clipping") return Clipping::kImplied;
+  if (how == "all clipping") return Clipping::kAll;
+  fail(R"("dequantize_first" must be "implied clipping" or "all clipping")");
+}
+
+float read_reach(const std::string& name, const Json& entry) {
+  if (!entry.is_number() || entry < 0 || entry >= kRoundsToInfinity) {
+    fail("the reach of '{}' must be a number from 0 up", name);
   }
+  return entry.get<float>();
+}
+
+Plan read_plan(const Json& document) {
+  check_outline(document);
+  Plan plan;
+  if (document.contains("dequantize_first")) plan.dequantizes = read_clipping(document["dequantize_first"]);
   for (const auto& [name, entry] : document["activations"].items()) {
     plan.activations[name] = read_range(name, entry);
   }
-  const Json factors = read_section(document, "channel_factors");
-  for (const auto& [name, entry] : factors.items()) {
+  for (const auto& [name, entry] : read_section(document, "channel_factors").items()) {
     plan.channel_factors[name] = read_factors(name, entry);
   }
-  const Json float_layers = read_section(document, "float_layers");
-  for (const auto& [name, reason] : float_layers.items()) {
+  for (const auto& [name, reason] : read_section(document, "float_layers").items()) {
     if (!reason.is_string()) fail(R"(the float layer '{0}' needs a reason, as in "{0}": "it is sensitive")", name);
     plan.float_layers[name] = reason.get<std::string>();
   }
-  const Json reaches = read_section(document, "reaches");
-  for (const auto& [name, entry] : reaches.items()) {
-    if (!entry.is_number() || entry < 0 || entry >= kRoundsToInfinity)
-      fail("the reach of '{}' must be a number from 0 up", name);
-    plan.reaches[name] = entry.get<float>();
+  for (const auto& [name, entry] : read_section(document, "reaches").items()) {
+    plan.reaches[name] = read_reach(name, entry);
   }
   if (document.contains("scheme")) plan.scheme = read_scheme(document["scheme"]);
   return plan;
+}
+
+/// Their file lies beside the plan, whatever folder its name gives.
+LayerMoments load_moments(const Json& name, const std::filesystem::path& plan_path) {
+  if (name.is_null()) return {};
+  if (!name.is_string()) fail("they must be named by a string");
+  const std::filesystem::path file = std::filesystem::path(name.get<std::string>()).filename();
+  return decode_moments(map_file(plan_path.parent_path() / file).text());
 }
 
 }  // namespace
@@ -215,12 +190,9 @@ void save_plan(const Plan& plan, const std::string& path) {
 Plan load_plan(const std::string& path) {
   const SharedBytes json = map_file(path);
   Plan plan = parse_plan(json.text(), path);
-  const Json name = Json::parse(json.text()).value("moments", Json());
+  const Json document = Json::parse(json.text());
   try {
-    if (!name.is_null() && !name.is_string()) fail("they must be named by a string");
-    if (name.is_null()) return plan;
-    const std::filesystem::path file = std::filesystem::path(name.get<std::string>()).filename();
-    plan.moments = decode_moments(map_file(std::filesystem::path(path).parent_path() / file).text());
+    if (document.contains("moments")) plan.moments = load_moments(document["moments"], path);
   } catch (const Error& error) {
     fail("{}: the plan's moments: {}; calibrate anew, or delete its line \"moments\" to round weights without them",
          path, error.what());

@@ -14,9 +14,6 @@ namespace edgewise {
 /// By the value's name: what each of its channels is divided by before it is quantized.
 using ChannelFactors = std::map<std::string, std::vector<float>>;
 
-/// By the name of the layer's result.
-using LayerMoments = std::map<std::string, InputMoments>;
-
 /// By the name of the user's node: why it stays in float, to follow "because".
 using FloatLayers = std::map<std::string, std::string>;
 
