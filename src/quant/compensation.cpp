@@ -63,7 +63,9 @@ class Compensator {
         }
       }
       for (int64_t lane = 0; lane < kLanes; ++lane) {
-        const float code = std::rint(std::clamp(wanted[lane], -largest_code, largest_code));
+        // Covariances that no data could have give shares that overflow.
+        const float aim = std::isfinite(wanted[lane]) ? wanted[lane] : original[lane];
+        const float code = std::rint(std::clamp(aim, -largest_code, largest_code));
         codes[order_[turn]][lane] = code;
         errors[turn][lane] = original[lane] - code;
       }

@@ -1,30 +1,44 @@
 #include "quant/stored_factors.hpp"
 
+#include <algorithm>
+
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
 #include "ir/naming.hpp"
 #include "ir/patch.hpp"
+#include "rewrite/rules/numbers.hpp"
 
 namespace edgewise {
 namespace {
 
 using Json = nlohmann::json;
 
+/// The library would cast a float of any size.
+std::vector<int64_t> read_integers(const Json& list) {
+  const auto is_integer_entry = [](const Json& entry) { return entry.is_number_integer(); };
+  if (!std::all_of(list.begin(), list.end(), is_integer_entry)) fail("a size or an axis is no integer");
+  return list.get<std::vector<int64_t>>();
+}
+
+bool suits(const Meaning& meaning, const Value& value) {
+  const Tensor& factors = *meaning.factors;
+  if (factors.count() == 0 || !rules::is_finite(factors) || !rules::is_positive(factors)) return false;
+  if (value.shape() == nullptr) return false;
+  Shape shape = *value.shape();
+  if (!meaning.permutation.empty()) {
+    if (meaning.permutation.size() != shape.size() || !is_permutation(meaning.permutation)) return false;
+    shape = permute(shape, inverse(meaning.permutation));
+  }
+  return broadcast(shape, shape_of(factors.extents())) == shape;
+}
+
 /// Null for an entry that is damaged, or does not fit the value.
 SharedMeaning read_meaning(const Json& entry, const Value& value) {
   try {
-    Meaning meaning{entry.at("of").get<std::string>(), entry.at("permutation").get<Permutation>(),
-                    Tensor::of(entry.at("shape").get<Extents>(), entry.at("factors").get<std::vector<float>>())};
-    if (value.shape() == nullptr ||
-        (!meaning.permutation.empty() && meaning.permutation.size() != value.shape()->size())) {
-      return nullptr;
-    }
-    if (!is_permutation(meaning.permutation)) return nullptr;
-    const Shape shape =
-        meaning.permutation.empty() ? *value.shape() : permute(*value.shape(), inverse(meaning.permutation));
-    return broadcast(shape, shape_of(meaning.factors->extents())) == shape ? std::make_shared<Meaning>(meaning)
-                                                                           : nullptr;
+    const Meaning meaning{entry.at("of").get<std::string>(), read_integers(entry.at("permutation")),
+                          Tensor::of(read_integers(entry.at("shape")), entry.at("factors").get<std::vector<float>>())};
+    return suits(meaning, value) ? std::make_shared<Meaning>(meaning) : nullptr;
   } catch (const Json::exception&) {
     return nullptr;
   } catch (const Error&) {

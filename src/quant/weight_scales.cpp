@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 namespace edgewise {
@@ -71,9 +72,12 @@ std::vector<float> shifted_scales(const WeightProblem& problem, const Scheme& sc
   for (size_t row = 0; row < least.size(); ++row) {
     ratio = std::min(ratio, problem.sums_per_code[row] / problem.input_scale / least[row]);
   }
+  // Extreme constants can take the ratio to zero, which has no logarithm, and a scale with it.
+  const int shift = std::ilogb(std::max(ratio, std::numeric_limits<double>::min()));
   std::vector<float> scales;
-  for (const double step : problem.sums_per_code) {
-    scales.push_back(static_cast<float>(std::ldexp(step / problem.input_scale, -std::ilogb(ratio))));
+  for (size_t row = 0; row < least.size(); ++row) {
+    const double scale = std::ldexp(problem.sums_per_code[row] / problem.input_scale, -shift);
+    scales.push_back(std::max(static_cast<float>(scale), least[row]));
   }
   return scales;
 }
