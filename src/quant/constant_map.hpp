@@ -18,4 +18,7 @@ std::optional<ConstantMap> constant_map_of(const Node& node);
 
 bool gives_float32(const Node& node);
 
+/// Whether all its other sizes are 1. The last axis counts as 1 from the end.
+bool varies_only_along(const Tensor& constant, size_t axis_from_end);
+
 }  // namespace edgewise

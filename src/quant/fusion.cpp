@@ -22,9 +22,8 @@ std::optional<Tensor> fitted(const Tensor& constant, const LayerDraft& draft, si
   if (draft.is_affine()) return constant;
   const auto* conv = draft.op.as<ops::ConvLayer>();
   const size_t from_end = conv != nullptr && !conv->channels_last ? rank - 1 : 1;
-  const int64_t channels = constant.rank() >= from_end ? constant.extents()[constant.rank() - from_end] : 1;
-  if (constant.count() != channels) return std::nullopt;
-  return constant.reshaped({channels});
+  if (!varies_only_along(constant, from_end)) return std::nullopt;
+  return constant.reshaped({constant.count()});
 }
 
 /// Folds a map into the constant scale and bias of a layer. Returns false, with the draft unchanged, where it cannot.

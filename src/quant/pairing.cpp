@@ -21,14 +21,13 @@ using rules::BinaryKind;
 using rules::replace_by;
 
 Outcome expand_coded_operator(const Node& node, Patch& patch) {
-  const bool is_coded =
-      node.op().traits().quant_role == QuantRole::kBoundary || node.op().is<ops::DynamicQuantizeLstm>();
+  const bool is_coded = is_boundary(&node) || node.op().is<ops::DynamicQuantizeLstm>();
   return is_coded && patch.replace_by_expansion(node) ? Outcome::applied() : Outcome::no_match();
 }
 
 Outcome fold_coded_constant(const Node& node, Patch& patch) {
-  const bool is_boundary = node.op().is<ops::Quantize>() || node.op().is<ops::Dequantize>();
-  const std::optional<Tensor> content = is_boundary ? constant_content(node.output()) : std::nullopt;
+  const bool converts = node.op().is<ops::Quantize>() || node.op().is<ops::Dequantize>();
+  const std::optional<Tensor> content = converts ? constant_content(node.output()) : std::nullopt;
   return content ? replace_by(node, patch.constant(*content), patch) : Outcome::no_match();
 }
 

@@ -197,10 +197,11 @@ void insert_qdq(Graph& graph, const Plan& plan, const Scheme& scheme, LayerFilte
   });
   std::vector<std::string> names;
   for (const auto& [name, range] : unused) {
-    names.push_back(fmt::format("'{}'", name));
+    names.push_back(name);
   }
   if (!names.empty()) {
-    fail("the plan has ranges for values that this model lacks: {}; was it made for another model?", join_some(names));
+    fail("the plan has ranges for values that this model lacks: {}; was it made for another model?",
+         quoted_list(names));
   }
 }
 

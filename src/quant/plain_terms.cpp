@@ -44,12 +44,6 @@ Outcome mean_as_global_pool(const Node& node, Patch& patch) {
   return rules::replace_by(node, rules::reshaped(patch, means, *node.output()->shape()), patch);
 }
 
-bool goes_by_channel(const Tensor& constant, const Value& image) {
-  const size_t from_end = image.shape()->size() - 1;
-  return constant.count() == 1 ||
-         (constant.rank() >= from_end && constant.extents()[constant.rank() - from_end] == constant.count());
-}
-
 bool is_clamp(const Node& node) {
   const std::optional<Activation> activation = activation_of(node);
   return activation && activation->kind == Activation::Kind::kClamp;
@@ -59,7 +53,8 @@ bool is_clamp(const Node& node) {
 std::vector<Value*> summed_inputs(const Node& node) {
   if (!gives_float32(node) || !is_image(*node.output())) return {};
   if (const std::optional<ConstantMap> map = constant_map_of(node)) {
-    const bool fits = goes_by_channel(map->scale, *map->x) && goes_by_channel(map->shift, *map->x);
+    const size_t from_end = map->x->shape()->size() - 1;
+    const bool fits = varies_only_along(map->scale, from_end) && varies_only_along(map->shift, from_end);
     return fits ? std::vector{map->x} : std::vector<Value*>();
   }
   if (is_clamp(node) || averaged_window(node)) return {node.input(0)};
@@ -96,7 +91,10 @@ class TermSpeller {
 
   void visit(Node& node) {
     const auto is_wanted = [&](const Value* output) { return wanted_.contains(output); };
-    if (is_layer(node)) return static_cast<void>(wanted_.insert(node.input(0)));
+    if (is_layer(node)) {
+      wanted_.insert(node.input(0));
+      return;
+    }
     if (is_transparent(node) && std::ranges::any_of(node.outputs(), is_wanted)) {
       return wanted_.insert(data_inputs(node).begin(), data_inputs(node).end());
     }

@@ -151,7 +151,7 @@ std::vector<const Node*> find_quantized_nodes(const Graph& graph) {
   std::vector<const Node*> nodes;
   for_each_node(graph, [&](const Node& node) {
     const bool multiplies_codes = node.op().is<ops::MatMulInteger>() || node.op().is<ops::ConvInteger>();
-    if (multiplies_codes || node.op().traits().quant_role == QuantRole::kBoundary) nodes.push_back(&node);
+    if (multiplies_codes || is_boundary(&node)) nodes.push_back(&node);
   });
   return nodes;
 }

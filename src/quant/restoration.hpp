@@ -9,8 +9,7 @@ namespace edgewise {
 
 /// A QuantizeLinear clips as well as rounds, and exporters drop the Relu or the Clip that it makes needless.
 enum class Clipping {
-  kImplied,  // restore a Relu where the range starts at zero, and a Clip where it is that of Relu6, or from -1 or 0 to
-             // 1
+  kImplied,  // restore a Relu where the range starts at zero, and a Clip where it is [0, 6], [0, 1] or [-1, 1]
   kAll,      // keep every range, as a network that was trained with them may need
 };
 

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "ir/naming.hpp"
 #include "ir/patch.hpp"
+#include "rewrite/match.hpp"
 #include "rewrite/rules/numbers.hpp"
 
 namespace edgewise {
@@ -54,7 +55,7 @@ std::string describe_factors(const Graph& graph) {
     for (const Value* value : node.outputs()) {
       const SharedMeaning& meaning = value->meaning();
       // What is dequantized means what was quantized, which is listed already.
-      if (!meaning || !meaning->factors || node.op().traits().quant_role == QuantRole::kBoundary) continue;
+      if (!meaning || !meaning->factors || is_boundary(&node)) continue;
       values[value->name()] = {{"of", meaning->value},
                                {"permutation", meaning->permutation},
                                {"shape", meaning->factors->extents()},

@@ -59,8 +59,8 @@ class SumFinder {
   /// Nothing for a constant that varies along another axis.
   std::optional<std::vector<double>> by_channel(const Tensor& constant, size_t axes_after_channels) const {
     if (constant.count() == 1) return std::vector<double>(channels(), constant.to_doubles().front());
-    const bool fits = constant.rank() > axes_after_channels && std::cmp_equal(constant.count(), channels()) &&
-                      constant.extents()[constant.rank() - 1 - axes_after_channels] == constant.count();
+    const bool fits =
+        std::cmp_equal(constant.count(), channels()) && varies_only_along(constant, axes_after_channels + 1);
     return fits ? std::optional(constant.to_doubles()) : std::nullopt;
   }
 

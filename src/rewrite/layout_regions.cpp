@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "rewrite/match.hpp"
 #include "rewrite/transposes.hpp"
 
 namespace edgewise {
@@ -11,10 +12,6 @@ namespace {
 
 /// Each costs a pass over the graph, so only the commonest are tried.
 constexpr size_t kMostLayouts = 8;
-
-bool is_quantization(const Node* node) {
-  return node != nullptr && node->op().traits().quant_role == QuantRole::kBoundary;
-}
 
 /// The regions of one graph for one layout: nodes that can take it, joined by the values that would have it.
 class Regions {
@@ -95,8 +92,8 @@ class Regions {
 
   int64_t cost_of_entry(const Value& value) const {
     if (permutation_of(value.producer()) != inverse(layout_)) {
-      const auto is_quantized = [](const Use& use) { return is_quantization(use.node); };
-      if (is_quantization(value.producer()) || std::any_of(value.uses().begin(), value.uses().end(), is_quantized)) {
+      const auto is_quantized = [](const Use& use) { return is_boundary(use.node); };
+      if (is_boundary(value.producer()) || std::any_of(value.uses().begin(), value.uses().end(), is_quantized)) {
         return kForbidden;
       }
       return value.shape()->size() < layout_.size() ? 2 : 1;
@@ -112,7 +109,7 @@ class Regions {
       if (permutation_of(use.node) == layout_) {
         ++cancelled;
       } else if (!moves_input(use.node, &value)) {
-        if (is_quantization(value.producer()) || is_quantization(use.node)) return kForbidden;
+        if (is_boundary(value.producer()) || is_boundary(use.node)) return kForbidden;
         for_other_readers = 1;
       }
     }

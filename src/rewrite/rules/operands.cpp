@@ -1,9 +1,11 @@
 #include "rewrite/rules/operands.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "ops/movement/identity.hpp"
+#include "ops/nn/normalization.hpp"
 
 namespace edgewise::rules {
 namespace {
@@ -115,6 +117,24 @@ std::optional<AffineStep> as_scalar_step(const Node* node) {
   const std::optional<size_t> side = constant_side(node);
   if (!side || !scalar_beside(node->input(*side), node->input(1 - *side))) return std::nullopt;
   return as_affine_step(node);
+}
+
+std::optional<AffineStep> as_batch_norm_step(const Node& node) {
+  const auto* norm = node.as<ops::BatchNorm>();
+  if (norm == nullptr || node.output()->shape() == nullptr) return std::nullopt;
+  std::array<std::vector<double>, 4> parameters;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (node.constant_input(i + 1) == nullptr) return std::nullopt;
+    parameters[i] = node.constant_input(i + 1)->to_doubles();
+  }
+  auto& [scale, shift, mean, variance] = parameters;
+  for (size_t channel = 0; channel < scale.size(); ++channel) {
+    scale[channel] /= std::sqrt(variance[channel] + norm->epsilon);
+    shift[channel] -= mean[channel] * scale[channel];
+  }
+  Extents extents(std::max<size_t>(node.output()->shape()->size(), 2) - 1, 1);
+  extents[0] = std::ssize(scale);
+  return AffineStep{node.input(0), extents, scale, shift};
 }
 
 Outcome replace_by(const Node& node, Value* value, Patch& patch) {

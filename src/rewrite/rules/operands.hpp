@@ -33,7 +33,7 @@ Value* reshaped(Patch& patch, Value* value, const Shape& to);
 /// The number in `constant`, if it has one element and broadcasting it adds no axis to `other`.
 std::optional<double> scalar_beside(const Value* constant, const Value* other);
 
-/// A node that computes `scale * x + shift` with one Add, Sub, Mul or Div by a constant.
+/// A node that computes `scale * x + shift` with constants.
 struct AffineStep {
   Value* x = nullptr;
   Extents extents;            // of the constant
@@ -41,11 +41,14 @@ struct AffineStep {
   std::vector<double> shift;
 };
 
-/// Only for float types. The constant may still enlarge `x` by broadcasting.
+/// For one Add, Sub, Mul or Div of floats. The constant may still enlarge `x` by broadcasting.
 std::optional<AffineStep> as_affine_step(const Node* node);
 
 /// The same, for a constant of one element that adds no axis.
 std::optional<AffineStep> as_scalar_step(const Node* node);
+
+/// For a BatchNormalization whose parameters are constants. It has a scale and a shift for each channel.
+std::optional<AffineStep> as_batch_norm_step(const Node& node);
 
 /// Replaces the first output of `node`, as most rules end.
 Outcome replace_by(const Node& node, Value* value, Patch& patch);

@@ -174,7 +174,7 @@ Outcome slice_one_part(const Node& node, const Node& split, Patch& patch) {
   if (!each || !position || *position < 0 || std::max(*each, *position) >= kLargestFactor) return Outcome::no_match();
   const int64_t axis = split.as<ops::SplitToSequence>()->axis;
   Operand* part = ops::Term(patch, split.input(0)).slice(axis, *position * *each, (*position + 1) * *each);
-  return replace_by(node, static_cast<Value*>(part), patch);
+  return replace_by(node, value_of(part), patch);
 }
 
 /// PyTorch's split and chunk. One Split serves all the readers.

@@ -21,8 +21,6 @@ enum class Audience { kOnnx, kBackEnd };
 /// How many nodes a transpose may rise through in search of one to merge with.
 constexpr int kMostLevels = 6;
 
-bool is_boundary(const Node* node) { return node != nullptr && node->op().traits().quant_role == QuantRole::kBoundary; }
-
 /// The oldest opset that can say a node, or NodeWriter::kNoOpset.
 int needed_opset(const Node& node) {
   constexpr int kOldestWritten = 7;

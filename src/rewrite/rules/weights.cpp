@@ -1,7 +1,6 @@
 // Scales and shifts by constants move into the weights and the bias of the layer beside them.
 
 #include <algorithm>
-#include <cmath>
 
 #include "ops/movement/gather.hpp"
 #include "ops/movement/transpose.hpp"
@@ -99,23 +98,11 @@ Outcome fold_into_layer(const Node& node, const Node& layer, const std::vector<d
 }
 
 Outcome batch_norm_into_weights(const Node& node, Patch& patch) {
-  const auto* norm = node.as<ops::BatchNorm>();
-  if (norm == nullptr || node.outputs().size() != 1) return Outcome::no_match();
+  if (!node.op().is<ops::BatchNorm>() || node.outputs().size() != 1) return Outcome::no_match();
   const std::optional<int64_t> channels = channels_of_layer(node.input(0));
-  if (!channels) return Outcome::no_match();
-  for (size_t i = 1; i <= 4; ++i) {
-    const Tensor* parameter = node.constant_input(i);
-    if (parameter == nullptr || parameter->extents() != Extents{*channels}) return Outcome::no_match();
-  }
-  std::vector<double> scale = node.constant_input(1)->to_doubles();
-  std::vector<double> shift = node.constant_input(2)->to_doubles();
-  const std::vector<double> mean = node.constant_input(3)->to_doubles();
-  const std::vector<double> variance = node.constant_input(4)->to_doubles();
-  for (int64_t channel = 0; channel < *channels; ++channel) {
-    scale[channel] /= std::sqrt(variance[channel] + norm->epsilon);
-    shift[channel] -= mean[channel] * scale[channel];
-  }
-  return fold_into_layer(node, *node.input(0)->producer(), scale, shift, patch);
+  const std::optional<AffineStep> step = channels ? as_batch_norm_step(node) : std::nullopt;
+  if (!step || std::ssize(step->scale) != *channels) return Outcome::no_match();
+  return fold_into_layer(node, *step->x->producer(), step->scale, step->shift, patch);
 }
 
 Outcome arithmetic_into_weights(const Node& node, Patch& patch) {
