@@ -7,6 +7,7 @@
 #include "ir/naming.hpp"
 #include "ir/patch.hpp"
 #include "ops/layers/tap.hpp"
+#include "quant/channel_factor_choice.hpp"
 #include "quant/channel_factors.hpp"
 #include "quant/moment_gatherer.hpp"
 #include "quant/shift_factors.hpp"

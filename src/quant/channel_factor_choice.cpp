@@ -1,4 +1,4 @@
-// Chooses the factors by a model of the noise: each rounding adds a twelfth of its step squared.
+#include "quant/channel_factor_choice.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "ops/nn/conv.hpp"
-#include "quant/channel_factors.hpp"
 #include "quant/qdq.hpp"
 
 namespace edgewise {

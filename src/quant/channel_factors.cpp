@@ -10,6 +10,7 @@
 #include "ops/nn/conv.hpp"
 #include "ops/nn/matmul.hpp"
 #include "ops/nn/normalization.hpp"
+#include "quant/channel_map.hpp"
 #include "rewrite/driver.hpp"
 #include "rewrite/rules/operands.hpp"
 #include "rewrite/rules/topics.hpp"

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "ir/naming.hpp"
+#include "quant/channel_factors.hpp"
 #include "quant/qdq.hpp"
 #include "quant/weighted_sum.hpp"
 #include "quant/weights.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "quant/channel_factors.hpp"
+#include "quant/channel_factor_choice.hpp"
 
 // A device that only shifts has one ratio, a power of two, between the sums of a layer and its codes. The step of a
 // channel's weights then follows from the step of its result. Channel factors give each channel a step of its own

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "rewrite/match.hpp"
+#include "rewrite/portability.hpp"
 #include "rewrite/transposes.hpp"
 
 namespace edgewise {

@@ -20,9 +20,6 @@ const Node* add_in_layout(const Node& node, const Permutation& permutation, Patc
 /// Returns false, having replaced nothing, where the operator cannot.
 bool move_to_layout(const Node& node, const Permutation& permutation, Patch& patch);
 
-/// Whether ONNX says `moved` in the same opset as `node`, and in a form that runtimes take.
-bool is_portable_move(const Node& node, const Node& moved);
-
 /// Merges and cancels transposes, and moves them through other nodes where that makes none more. A node may
 /// take a form that ONNX cannot say, and one that has such a form keeps it.
 Rules transpose_rules();

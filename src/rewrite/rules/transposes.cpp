@@ -5,10 +5,9 @@
 #include <algorithm>
 
 #include "ops/elementwise/cast.hpp"
-#include "ops/exchange.hpp"
 #include "ops/movement/transpose.hpp"
 #include "ops/nn/matmul.hpp"
-#include "ops/nn/resize.hpp"
+#include "rewrite/portability.hpp"
 #include "rewrite/rules/operands.hpp"
 #include "rewrite/rules/topics.hpp"
 
@@ -21,40 +20,10 @@ enum class Audience { kOnnx, kBackEnd };
 /// How many nodes a transpose may rise through in search of one to merge with.
 constexpr int kMostLevels = 6;
 
-/// The oldest opset that can say a node, or NodeWriter::kNoOpset.
-int needed_opset(const Node& node) {
-  constexpr int kOldestWritten = 7;
-  NodeWriter writer(kOldestWritten);
-  for (const Value* input : node.inputs()) {
-    writer.inputs.push_back({.operand = input});
-  }
-  writer.output_count = node.outputs().size();
-  node.op().write(writer);
-  return std::max(writer.needed_opset, kOldestWritten);
-}
-
-/// ONNX can interpolate along any axis, but runtimes commonly refuse all except the last ones.
-bool interpolates_leading_axes(const Node& node) {
-  const auto* resize = node.as<ops::Resize>();
-  if (resize == nullptr || resize->mode == ops::Resize::Mode::kNearest) return false;
-  const Shape& input = *node.input(0)->shape();
-  const Tensor* known_scales = known_content(node.input(2));
-  const std::vector<double> scales = known_scales != nullptr ? known_scales->to_doubles() : std::vector<double>();
-  const std::vector<size_t> axes = resize->listed_axes(input.size());
-  for (size_t i = 0; i < axes.size(); ++i) {
-    // A scale of 1.1 or a crop may keep the size, and yet samples between the pixels.
-    const bool resamples = input[axes[i]] != (*node.output()->shape())[axes[i]] ||
-                           (i < scales.size() && scales[i] != 1) ||
-                           resize->coordinates == ops::Resize::Coordinates::kTfCropAndResize;
-    if (axes[i] < 2 && resamples) return true;
-  }
-  return false;
-}
-
 bool may_become(const Node& node, const Node& moved, Audience audience) {
   if (audience == Audience::kOnnx) return is_portable_move(node, moved);
   // A form that ONNX lacks is one that the back end chose.
-  return needed_opset(node) != NodeWriter::kNoOpset || needed_opset(moved) == NodeWriter::kNoOpset;
+  return has_onnx_form(node) || !has_onnx_form(moved);
 }
 
 /// Whether transposing `value` by `permutation` undoes the Transpose that made it.
@@ -253,10 +222,6 @@ Rules portable_transpose_rules() { return rules_for<Audience::kOnnx>(); }
 }  // namespace edgewise::rules
 
 namespace edgewise {
-
-bool is_portable_move(const Node& node, const Node& moved) {
-  return rules::needed_opset(moved) <= rules::needed_opset(node) && !rules::interpolates_leading_axes(moved);
-}
 
 Rules transpose_rules() { return rules::rules_for<rules::Audience::kBackEnd>(); }
 
