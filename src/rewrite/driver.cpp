@@ -36,10 +36,17 @@ uint64_t hash_of(const Node& node) {
   return hash;
 }
 
+/// With those of bodies, which a rule may inline.
+size_t count_all_nodes(const Graph& graph) {
+  size_t count = 0;
+  for_each_node(graph, [&](const Node& /*node*/) { ++count; });
+  return count;
+}
+
 class Driver {
  public:
   Driver(Graph& graph, const Rules& rules, RewriteReport& report)
-      : graph_(graph), rules_(rules), report_(report), budget_(kMostRewritesPerNode * (graph.node_count() + 10)) {}
+      : graph_(graph), rules_(rules), report_(report), budget_(kMostRewritesPerNode * (count_all_nodes(graph) + 10)) {}
 
   /// A patch wakes its neighbours, but a deep pattern may end further away. So sweeps repeat until one changes nothing;
   /// two or three are usual.

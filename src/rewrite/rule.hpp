@@ -10,6 +10,9 @@
 
 namespace edgewise {
 
+/// The most elements that a pass allocates for a size that a shape states, and no stored tensor backs.
+inline constexpr int64_t kMostUnbackedElements = int64_t{1} << 22;
+
 enum class Exactness {
   kBitExact,
   kReassociating,  // the same real function, rounded differently

@@ -88,6 +88,7 @@ Outcome replace_quotient(const Node& node, const Value* centred, const Value* ra
 
   const Shape normalized(x->shape()->end() - mean->axes, x->shape()->end());
   if (!is_static(normalized)) return Outcome::declined("LayerNormalization needs a scale, whose size is open here");
+  if (product(normalized).value() > kMostUnbackedElements) return Outcome::declined("its scale would be too large");
   Value* ones = patch.constant(broadcast_to(Tensor::scalar(1.0F).cast(x->dtype()), extents_of(normalized)));
   const ops::LayerNorm norm{.axis = -mean->axes, .epsilon = static_cast<float>(epsilon->shift.front())};
   return replace_by(node, patch.add(norm, {x, ones}), patch);

@@ -126,6 +126,8 @@ std::optional<AffineStep> as_batch_norm_step(const Node& node) {
   for (size_t i = 0; i < parameters.size(); ++i) {
     if (node.constant_input(i + 1) == nullptr) return std::nullopt;
     parameters[i] = node.constant_input(i + 1)->to_doubles();
+    // Inference cannot tell while the channels are open.
+    if (parameters[i].size() != parameters[0].size()) return std::nullopt;
   }
   auto& [scale, shift, mean, variance] = parameters;
   for (size_t channel = 0; channel < scale.size(); ++channel) {

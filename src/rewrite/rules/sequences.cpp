@@ -18,6 +18,9 @@ namespace {
 /// A Split has an output for each part, read or not.
 constexpr int64_t kMostParts = 4096;
 
+/// Each reader replays the edits before it, so their number is bounded to keep the time linear.
+constexpr size_t kMostEdits = 4096;
+
 std::optional<int64_t> known_integer(const Value* value) {
   const Tensor* content = known_content(value);
   return content != nullptr && content->count() == 1 ? std::optional(content->to_integers().front()) : std::nullopt;
@@ -54,6 +57,7 @@ std::optional<BuiltSequence> as_built(const Value* sequence) {
     if (node == nullptr) return std::nullopt;
     if (sequence->sole_consumer() != nullptr && built.private_nodes == edits.size()) ++built.private_nodes;
     if (!node->op().is<ops::SequenceInsert>() && !node->op().is<ops::SequenceErase>()) break;
+    if (edits.size() == kMostEdits) return std::nullopt;
     edits.push_back(node);
   }
   if (!node->op().is<ops::SequenceConstruct>() && !node->op().is<ops::SequenceEmpty>()) return std::nullopt;

@@ -26,7 +26,8 @@ std::optional<int64_t> channels_of_layer(const Value* value) {
   const Op& op = layer->op();
   if (!op.is<ops::Conv>() && !op.is<ops::ConvTranspose>() && !op.is<ops::Gemm>()) return std::nullopt;
   const Dim& channels = (*value->shape())[kChannelAxis];
-  return channels.is_static() && channels.value() > 0 ? std::optional(channels.value()) : std::nullopt;
+  if (!channels.is_static() || channels.value() < 1 || channels.value() > kMostUnbackedElements) return std::nullopt;
+  return channels.value();
 }
 
 /// Whether a constant that broadcasts against `rank` axes varies along the channels at most, and enlarges nothing.
