@@ -63,7 +63,10 @@ Channels through_view(const Tensor& channels, const Shape& from, const Shape& to
 
 Channels through_concat(const Node& node, std::span<const Tensor> parts) {
   const size_t axis = normalize_axis(node.as<ops::Concat>()->axis, parts.front().rank());
+  int64_t total = 0;
   for (size_t i = 0; i < parts.size(); ++i) {
+    total += parts[i].count();
+    if (total > kMostChannels) return std::nullopt;
     if (parts[i].count() != parts[i].extents()[axis] || (*node.input(i)->shape())[axis] != parts[i].count()) {
       return std::nullopt;
     }
@@ -108,6 +111,11 @@ std::vector<Tensor> through_selection(const Node& node, const Tensor& channels) 
     return std::vector<Tensor>(node.outputs().size(), channels);
   }
   if (!std::all_of(axes.begin(), axes.end(), is_whole)) return {};
+  // A Gather may repeat them.
+  if (const Tensor* indices = node.op().is<ops::Gather>() ? node.constant_input(1) : nullptr) {
+    const int64_t length = channels.extents()[normalize_axis(axes.front(), shape.size())];
+    if (length == 0 || channels.count() / length * indices->count() > kMostChannels) return {};
+  }
   std::vector<Datum> inputs = {channels};
   for (size_t i = 1; i < node.inputs().size(); ++i) {
     if (node.input(i) != nullptr && node.constant_input(i) == nullptr) return {};

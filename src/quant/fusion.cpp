@@ -26,6 +26,13 @@ std::optional<Tensor> fitted(const Tensor& constant, const LayerDraft& draft, si
   return constant.reshaped({constant.count()});
 }
 
+/// Whether the product of two constants would be a huge one, as that of a long row and a long column is.
+bool product_outgrows(const Value* own, const Tensor& factor) {
+  if (own == nullptr || own->constant() == nullptr) return false;
+  const int64_t count = product(broadcast(*own->shape(), shape_of(factor.extents()))).value();
+  return count > std::max({kMostUnbackedElements, own->constant()->count(), factor.count()});
+}
+
 /// Folds a map into the constant scale and bias of a layer. Returns false, with the draft unchanged, where it cannot.
 bool absorb(LayerDraft& draft, const ConstantMap& map, Patch& patch) {
   const size_t rank = map.x->shape()->size();
@@ -35,6 +42,7 @@ bool absorb(LayerDraft& draft, const ConstantMap& map, Patch& patch) {
   Value*& own_bias = draft.inputs[ops::kBias];
   const auto is_computed = [](const Value* value) { return value != nullptr && value->constant() == nullptr; };
   if (!scale || !shift || is_computed(own_bias)) return false;
+  if (product_outgrows(own_scale, *scale) || product_outgrows(own_bias, *scale)) return false;
   if (is_computed(own_scale) && !rules::is_all(*scale, 1)) {
     // A gate is far smaller than what it scales.
     const bool is_gate = draft.is_affine() && !same_shape(own_scale, draft.inputs[ops::kData]);
@@ -80,7 +88,7 @@ Outcome fuse_constant_map(const Node& node, Patch& patch) {
   std::optional<LayerDraft> draft = LayerDraft::extending(map->x, Stage::kResidual);
   if (!draft || !absorb(*draft, *map, patch)) {
     draft = LayerDraft::passing(map->x, patch);
-    absorb(*draft, *map, patch);
+    if (!absorb(*draft, *map, patch)) return Outcome::declined("the joint constant would be too large");
   }
   return replace_by(node, draft->add_to(patch), patch);
 }

@@ -30,6 +30,9 @@ enum Input : size_t { kData, kWeights, kDataZeroPoint, kWeightZeroPoint };
 constexpr double kExactInFloat = 1 << 24;
 constexpr double kWidestDifference = 255;
 
+/// A longer sum would be cut into too many layers.
+constexpr int64_t kMostHalvedDepth = int64_t{1} << 16;
+
 int64_t middle_of(DType codes) { return codes == DType::kUint8 ? 128 : 0; }
 
 /// A window's padding as Pad takes it, for all axes. Nothing where it depends on open sizes.
@@ -101,6 +104,7 @@ class Product {
   Value* halved() const {
     const Dim& length = weight_shape_[conv_ != nullptr ? 1 : weight_shape_.size() - 2];
     if (!length.is_static() || length.value() < 2 || (conv_ != nullptr && conv_->conv.group != 1)) return nullptr;
+    if (depth().is_static() && depth().value() > kMostHalvedDepth) return nullptr;
     const auto half = [&](int64_t begin, int64_t end) {
       std::vector<Value*> inputs = node_.inputs();
       inputs[kData] = sliced(inputs[kData], conv_ != nullptr ? 1 : -1, begin, end);

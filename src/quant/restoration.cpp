@@ -23,26 +23,37 @@ namespace {
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr Range kUnbounded = {-kInfinity, kInfinity};
 
-/// What the nodes just before a value prove of it. A clip within that would do nothing.
-Range proven_bounds(const Value* value, int levels = 6) {
-  const Node* node = value->producer();
-  if (node == nullptr || levels == 0) return kUnbounded;
-  if (const std::optional<Activation> activation = activation_of(*node)) return bounds_of(*activation);
-  if (node->op().name() == "Softmax") return {0, 1};
-  if (const std::optional<Coded> coded = as_coded(value)) {
-    const Node* quantize = produced_by<ops::Quantize>(coded->codes);
-    return grid_of(quantize) == coded->grid ? proven_bounds(quantize->input(0), levels) : coded->grid.range();
+/// Finds what the nodes just before a value prove of it. A clip within that would do nothing.
+class BoundProver {
+ public:
+  Range bounds_for(const Value* value, int levels = kMostLevels) {
+    const Node* node = value->producer();
+    if (node == nullptr || levels == 0 || ++visits_ > kMostVisits) return kUnbounded;
+    if (const std::optional<Activation> activation = activation_of(*node)) return bounds_of(*activation);
+    if (node->op().name() == "Softmax") return {0, 1};
+    if (const std::optional<Coded> coded = as_coded(value)) {
+      const Node* quantize = produced_by<ops::Quantize>(coded->codes);
+      return grid_of(quantize) == coded->grid ? bounds_for(quantize->input(0), levels) : coded->grid.range();
+    }
+    const bool averages = node->op().is<ops::GlobalPool>() || node->op().name() == "AveragePool";
+    const bool keeps_sign = is_kind(node, rules::BinaryKind::kMul) || is_kind(node, rules::BinaryKind::kAdd);
+    if (!is_transparent(*node) && !averages && !keeps_sign) return kUnbounded;
+    Range bounds;
+    for (const Value* input : keeps_sign ? std::span(node->inputs()) : data_inputs(*node)) {
+      bounds = bounds.united(bounds_for(input, levels - 1));
+    }
+    if (!keeps_sign) return bounds;
+    return bounds.low >= 0 ? Range{0, kInfinity} : kUnbounded;
   }
-  const bool averages = node->op().is<ops::GlobalPool>() || node->op().name() == "AveragePool";
-  const bool multiplies = is_kind(node, rules::BinaryKind::kMul) || is_kind(node, rules::BinaryKind::kAdd);
-  if (!is_transparent(*node) && !averages && !multiplies) return kUnbounded;
-  Range bounds;
-  for (const Value* input : multiplies ? std::span(node->inputs()) : data_inputs(*node)) {
-    bounds = bounds.united(proven_bounds(input, levels - 1));
-  }
-  if (!multiplies) return bounds;
-  return bounds.low >= 0 ? Range{0, kInfinity} : kUnbounded;
-}
+
+ private:
+  static constexpr int kMostLevels = 6;
+
+  /// Levels alone bound neither a chain of Q/DQ pairs, nor the paths through wide Concats.
+  static constexpr int kMostVisits = 1024;
+
+  int visits_ = 0;
+};
 
 /// The bounds of the activation that a grid may stand for.
 Range implied_bounds(const Grid& grid) {
@@ -57,7 +68,7 @@ Range implied_bounds(const Grid& grid) {
 }
 
 Value* add_clip(Patch& patch, Value* value, Range bounds) {
-  const Range proven = proven_bounds(value);
+  const Range proven = BoundProver().bounds_for(value);
   const bool clips_low = bounds.low > proven.low;
   const bool clips_high = bounds.high < proven.high;
   if (!clips_low && !clips_high) return value;

@@ -167,9 +167,13 @@ class SumFinder {
 
 std::optional<WeightedSum> sum_behind(Value& value, FunctionRef<bool(const Value&)> is_coded) {
   if (!value.type().is_static() || value.shape()->size() < 2 || product(*value.shape()) == 0) return std::nullopt;
+  const auto sum_along = [&](size_t axis) -> std::optional<WeightedSum> {
+    if ((*value.shape())[axis].value() > kMostUnbackedElements) return std::nullopt;
+    return SumFinder(value, axis, is_coded).find();
+  };
   const size_t last = value.shape()->size() - 1;
-  std::optional<WeightedSum> sum = SumFinder(value, 1, is_coded).find();
-  return sum || last == 1 ? sum : SumFinder(value, last, is_coded).find();
+  std::optional<WeightedSum> sum = sum_along(1);
+  return sum || last == 1 ? sum : sum_along(last);
 }
 
 WeightedSum products_of(const Node& layer) {

@@ -6,7 +6,10 @@
 #include <gtest/gtest.h>
 
 #include "quant/compensation.hpp"
+#include "quant/lowering.hpp"
 #include "quant/stored_factors.hpp"
+#include "quant/weighted_sum.hpp"
+#include "rewrite/driver.hpp"
 #include "support/graphs.hpp"
 
 namespace edgewise::testing {
@@ -38,6 +41,22 @@ TEST(StoredFactors, AreIgnoredUnlessSound) {
        }) {
     EXPECT_FALSE(is_recalled(fields)) << fields;
   }
+}
+
+TEST(Lowering, LeavesWhatWouldGrowWithoutBound) {
+  Graph deep = graph_of("a: uint8[1, 1048576], b: uint8[1048576, 1]", "y = MatMulInteger(a, b)  return y");
+  rewrite(deep, {integer_product_rule()});
+  EXPECT_EQ(operators_of(deep), "MatMulInteger");
+
+  Graph wide = graph_of("x: float32[262144, 262144]",
+                        "r = Mul(x, float32[262144, 1] {2})  y = Mul(r, float32[1, 262144] {3})  return y");
+  rewrite(wide, fusion_rules());
+  EXPECT_EQ(wide.node_count(), 2U);
+}
+
+TEST(WeightedSum, HasNoneForAbsurdlyManyChannels) {
+  const Graph graph = graph_of("x: float32[1, 68719476736]", "y = Relu(x)  return y");
+  EXPECT_FALSE(sum_behind(*graph.outputs()[0], [](const Value& value) { return value.is_input(); }));
 }
 
 }  // namespace
