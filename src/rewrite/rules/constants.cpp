@@ -39,7 +39,7 @@ bool can_evaluate(const Node& node) {
   const Traits traits = node.op().traits();
   if (traits.has_effect || traits.is_unpredictable || is_boundary(&node)) return false;
   // Nothing bounds the trips of a loop.
-  if (!node.bodies().empty() || node.outputs().empty()) return false;
+  if (!node.bodies().empty()) return false;
   const auto is_known = [](const Value* input) { return input == nullptr || input->constant() != nullptr; };
   const auto is_tensor = [](const Value* output) { return output->type().is_tensor(); };
   return std::all_of(node.inputs().begin(), node.inputs().end(), is_known) &&
