@@ -66,3 +66,5 @@ edgewise_test(driver test_support edgewise_driver)
 edgewise_test(api edgewise::compiler)
 set_source_files_properties(api/api_test.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS EDGEWISE_DEMO="${PROJECT_SOURCE_DIR}/examples/fashion_mnist")
+set_source_files_properties(api/endurance_test.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_DEFINITIONS EDGEWISE_STORED_ENGINE="${PROJECT_SOURCE_DIR}/tests/stored/1/cpu.engine")
