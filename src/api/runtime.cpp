@@ -110,7 +110,7 @@ struct edgewise_engine {
 struct edgewise_context {
   Tensor borrow(const edgewise_tensor& given) const {
     const std::optional<DType> dtype = dtype_with_code(given.dtype);
-    if (!dtype || *dtype == DType::kUnknown) fail_usage("{} is no code of an element type", given.dtype);
+    if (!dtype) fail_usage("{} is no code of an element type", given.dtype);
     if (given.rank < 0 || (given.rank > 0 && given.shape == nullptr)) fail_usage("it has no shape");
     if (given.bytes > 0 && given.data == nullptr) fail_usage("its data is null");
     Extents extents(given.shape, given.shape + given.rank);
@@ -168,7 +168,7 @@ const char* edgewise_last_error() { return last_error.c_str(); }
 
 size_t edgewise_dtype_size(edgewise_dtype dtype) {
   const std::optional<DType> known = dtype_with_code(dtype);
-  return known && *known != DType::kUnknown ? size_of(*known) : 0;
+  return known ? size_of(*known) : 0;
 }
 
 edgewise_status edgewise_engine_load(const char* path, const edgewise_options* options, edgewise_engine** engine) {

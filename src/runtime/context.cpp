@@ -44,6 +44,14 @@ void check_inputs(const Engine& engine, std::span<const Type> inputs) {
   }
 }
 
+std::vector<Type> types_of(std::span<const Datum> data) {
+  std::vector<Type> types;
+  for (const Datum& datum : data) {
+    types.push_back(datum.type());
+  }
+  return types;
+}
+
 }  // namespace
 
 struct Context::State {
@@ -81,7 +89,7 @@ void Context::prepare(std::span<const Type> inputs) {
 
 void Context::execute(std::span<const Datum> inputs) {
   state_->has_outputs = false;
-  if (!state_->frame.is_prepared_for(inputs)) prepare(runtime::types_of(inputs));
+  if (!state_->frame.is_prepared_for(inputs)) prepare(types_of(inputs));
   state_->frame.execute(inputs);
   state_->has_outputs = true;
 }

@@ -125,6 +125,4 @@ class Frame : public Body {
 /// Whether a plan for an input with this fact serves the datum.
 bool fits(const Datum& datum, const Fact& planned);
 
-std::vector<Type> types_of(std::span<const Datum> data);
-
 }  // namespace edgewise::runtime

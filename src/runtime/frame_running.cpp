@@ -124,12 +124,4 @@ std::vector<Datum> Frame::run(std::span<const Datum> inputs) {
   return outputs;
 }
 
-std::vector<Type> types_of(std::span<const Datum> data) {
-  std::vector<Type> types;
-  for (const Datum& datum : data) {
-    types.push_back(datum.type());
-  }
-  return types;
-}
-
 }  // namespace edgewise::runtime

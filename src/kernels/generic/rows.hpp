@@ -185,8 +185,8 @@ template <class Isa>
   for_each_block<Isa>(count,
                       [&](const auto& read, const auto& /*write*/) { most = most.map(Isa::at_least, read(row)); });
   const Floats lanes = Isa::at_least(Isa::at_least(most.a, most.b), Isa::at_least(most.c, most.d));
-  return fold_lanes(lanes, [](auto a, auto b) { return a > b ? a : b; }) +
-         0;  // which of two zeros came first depends on the width
+  // Adding 0 drops the sign of a zero, which would depend on the width.
+  return fold_lanes(lanes, [](auto a, auto b) { return a > b ? a : b; }) + 0;
 }
 
 template <class Isa>

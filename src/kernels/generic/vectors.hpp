@@ -32,8 +32,8 @@ static constexpr int64_t kWidth = kRegisterBytes / sizeof(float);
 
 using Floats = float __attribute__((vector_size(kRegisterBytes)));
 using Ints = int32_t __attribute__((vector_size(kRegisterBytes)));
-using Sums =
-    uint32_t __attribute__((vector_size(kRegisterBytes)));  // int32 that may wrap on the way to a result that fits
+/// Int32 that may wrap on the way to a result that fits.
+using Sums = uint32_t __attribute__((vector_size(kRegisterBytes)));
 using Shorts = int16_t __attribute__((vector_size(kRegisterBytes)));
 using Bytes = uint8_t __attribute__((vector_size(kRegisterBytes)));
 using Words = uint64_t __attribute__((vector_size(kRegisterBytes)));
@@ -85,7 +85,6 @@ static inline void store_first(void* address, Vector vector) {
 }
 
 static inline Floats splat(float x) { return x - Floats{}; }  // adding would lose the sign of a zero
-static inline Sums splat(uint32_t x) { return x + Sums{}; }
 static inline Floats to_floats(Ints integers) { return __builtin_convertvector(integers, Floats); }
 
 static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }

@@ -92,8 +92,9 @@ std::optional<StridedView> gather_view(const LaunchRequest& request, const ops::
   const int64_t count = std::ssize(indices);
   const int64_t step = count > 1 ? indices[1] - indices[0] : 1;
   int64_t row = 1;
-  while (row < count && indices[row] - indices[row - 1] == step)
+  while (row < count && indices[row] - indices[row - 1] == step) {
     ++row;
+  }
   const int64_t row_step = row < count ? indices[row] - indices[0] : 0;
   if (count % row != 0) return std::nullopt;
   for (int64_t i = 0; i < count; ++i) {

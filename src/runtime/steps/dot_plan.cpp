@@ -44,8 +44,7 @@ auto dot_for(const kernels::KernelSet& kernels, kernels::Product product) {
   return product == kernels::Product::kShorts ? kernels.dot_shorts : kernels.dot_bytes;
 }
 
-}  // namespace
-
+/// Cuts each group into `count` blocks of whole panels, as evenly as it can.
 std::vector<ColumnBlock> split_columns(const kernels::PanelLayout& layout, int64_t count) {
   const int64_t panels = layout.panels_per_group();
   std::vector<ColumnBlock> blocks;
@@ -58,6 +57,8 @@ std::vector<ColumnBlock> split_columns(const kernels::PanelLayout& layout, int64
   }
   return blocks;
 }
+
+}  // namespace
 
 DotPlan::DotPlan(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
                  const kernels::PanelLayout& layout, bool shares_work)

@@ -13,9 +13,6 @@ struct ColumnBlock {
   int64_t columns;
 };
 
-/// Cuts each group into `count` blocks of whole panels, as evenly as it can.
-std::vector<ColumnBlock> split_columns(const kernels::PanelLayout& layout, int64_t count);
-
 /// Whose input a thread has in its scratch memory. It has a cache line of its own.
 struct alignas(kAlignment) PreparedBand {
   int64_t band = -1;

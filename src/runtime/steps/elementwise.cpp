@@ -143,7 +143,8 @@ std::optional<Launch> plan_dequantize(const LaunchRequest& request) {
   if (!zero_point || !ops::is_8_bit(request.dtype(0)) || request.outputs[0]->type.dtype != DType::kFloat32)
     return std::nullopt;
   const kernels::FinishJob job{.source_format = format_of(request.dtype(0), *zero_point)};
-  Launch launch = AffinePlan(request, job, {1, 1}, {std::nullopt, 0}).launch();
+  const Coefficient scale{.input = 1, .absent = 1};
+  Launch launch = AffinePlan(request, job, scale, {std::nullopt, 0}).launch();
   launch.kernel = "dequantize";
   return launch;
 }

@@ -79,7 +79,7 @@ kernels::Format format_of(DType dtype, int64_t zero_point = 0);
 /// Nothing where no kernel fits, and the operator's own `eval` must run.
 std::optional<Launch> plan_launch(const LaunchRequest& request);
 
-// One for each file of this folder. Each answers with nothing for an operator that is not its own.
+// The planners. Each answers with nothing for an operator that is not its own.
 std::optional<Launch> plan_conv_layer(const LaunchRequest& request);
 std::optional<Launch> plan_matmul_layer(const LaunchRequest& request);
 std::optional<Launch> plan_attention(const LaunchRequest& request);

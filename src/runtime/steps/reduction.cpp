@@ -19,8 +19,14 @@ std::optional<Split> split_at(const Extents& extents, const std::vector<bool>& i
   Split split;
   for (size_t axis = 0; axis < extents.size(); ++axis) {
     if (extents[axis] == 1) continue;
-    if (is_reduced[axis] && split.inner > 1) return std::nullopt;
-    (is_reduced[axis] ? split.reduced : split.reduced > 1 ? split.inner : split.outer) *= extents[axis];
+    if (is_reduced[axis]) {
+      if (split.inner > 1) return std::nullopt;
+      split.reduced *= extents[axis];
+    } else if (split.reduced > 1) {
+      split.inner *= extents[axis];
+    } else {
+      split.outer *= extents[axis];
+    }
   }
   return split;
 }

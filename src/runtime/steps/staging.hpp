@@ -41,7 +41,6 @@ class RowStager {
   RowStager(const kernels::KernelSet& kernels, const ImageWindow& window, kernels::Format format,
             kernels::Product product, int64_t width, kernels::Element bytes = kernels::Element::kUint8);
 
-  int64_t item_size() const { return item_size_; }
   int64_t row_bytes() const { return row_bytes_; }
 
   /// Stages `count` rows of an image, or of kPadding, from `first` on, which counts from the top of the padding.
