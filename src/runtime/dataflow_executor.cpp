@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "devices/dataflow/footprint.hpp"
 #include "ops/layers/dataflow_region.hpp"
+#include "runtime/device_steps.hpp"
 #include "runtime/steps/launch.hpp"
 
 namespace edgewise::runtime {
@@ -13,9 +14,7 @@ namespace {
 using ops::DataflowRegion;
 
 dataflow::Image image_of(const Program& program, const Step& step) {
-  const std::optional<Tensor>& bytes = program.buffers[step.inputs.at(DataflowRegion::kImage)].constant;
-  if (!bytes) fail("its code is not stored");
-  dataflow::Image image = dataflow::decode(bytes->bytes());
+  dataflow::Image image = dataflow::decode(stored_code(program, step, DataflowRegion::kImage));
   dataflow::validate(image.fabric, dataflow::network_of(image.code), image.mapping);
   return image;
 }
@@ -40,23 +39,12 @@ void check_ports(const dataflow::Code& code, const LaunchRequest& request) {
 
 DataflowExecutor::DataflowExecutor(const Program& program, const DeviceOptions& options)
     : interpreter_(options.dataflow_interpreter) {
-  add(program);
-}
-
-void DataflowExecutor::add(const Program& program) {
-  for (const Step& step : program.steps) {
-    for (const Program& body : step.bodies) {
-      add(body);
-    }
-    if (!step.op.is<DataflowRegion>()) continue;
-    try {
-      Region& region = regions_.emplace_back();
-      region.step = &step;
-      region.image = image_of(program, step);
-    } catch (const Error& error) {
-      throw error.within(step.describe());
-    }
-  }
+  for_each_device_step(program, [this](const Program& owner, const Step& step) {
+    if (!step.op.is<DataflowRegion>()) return;
+    Region& region = regions_.emplace_back();
+    region.step = &step;
+    region.image = image_of(owner, step);
+  });
 }
 
 DataflowExecutor::Region& DataflowExecutor::region_of(const Step& step) {

@@ -30,8 +30,6 @@ class DataflowExecutor {
   void run(Region& region, std::span<const std::byte* const> inputs, std::span<std::byte* const> outputs) const;
 
  private:
-  void add(const Program& program);
-
   std::deque<Region> regions_;
   DeviceOptions::DataflowInterpreter interpreter_;
 };

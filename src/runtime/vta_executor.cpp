@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "devices/vta/simulator.hpp"
 #include "ops/layers/vta_region.hpp"
+#include "runtime/device_steps.hpp"
 #include "runtime/steps/launch.hpp"
 
 namespace edgewise::runtime {
@@ -13,15 +14,11 @@ using ops::VtaRegion;
 vta::ImageShape shape_at(const int64_t* numbers) { return {numbers[0], numbers[1], numbers[2], numbers[3]}; }
 
 vta::Image image_of(const Program& program, const Step& step, const VtaRegion& region) {
-  const std::optional<Tensor>& stream = program.buffers[step.inputs.at(VtaRegion::kStream)].constant;
-  const std::optional<Tensor>& constants = program.buffers[step.inputs.at(VtaRegion::kConstants)].constant;
-  if (!stream || !constants) fail("its code is not stored");
+  const std::span<const std::byte> stream = stored_code(program, step, VtaRegion::kStream);
+  const std::span<const std::byte> constants = stored_code(program, step, VtaRegion::kConstants);
   const vta::Config config = vta::parse_config(region.config);
-  vta::Image image{config,
-                   vta::decode(config, stream->bytes()),
-                   region.scratch_sizes,
-                   region.constant_sizes,
-                   {constants->bytes(), nullptr}};
+  vta::Image image{
+      config, vta::decode(config, stream), region.scratch_sizes, region.constant_sizes, {constants, nullptr}};
   const std::vector<int64_t>& inputs = region.input_ports;
   for (size_t first = 0; first + VtaRegion::kInputNumbers <= inputs.size(); first += VtaRegion::kInputNumbers) {
     const int64_t* port = &inputs[first];
@@ -38,23 +35,14 @@ vta::Image image_of(const Program& program, const Step& step, const VtaRegion& r
 
 }  // namespace
 
-VtaCode::VtaCode(const Program& program) { add(program); }
-
-void VtaCode::add(const Program& program) {
-  for (const Step& step : program.steps) {
-    for (const Program& body : step.bodies) {
-      add(body);
-    }
+VtaCode::VtaCode(const Program& program) {
+  for_each_device_step(program, [this](const Program& owner, const Step& step) {
     const auto* region = step.op.as<VtaRegion>();
-    if (region == nullptr) continue;
-    try {
-      images.push_back(image_of(program, step, *region));
-      if (images.back().config != images.front().config) fail("it is for another device than the steps before it");
-    } catch (const Error& error) {
-      throw error.within(step.describe());
-    }
+    if (region == nullptr) return;
+    images.push_back(image_of(owner, step, *region));
+    if (images.back().config != images.front().config) fail("it is for another device than the steps before it");
     steps.push_back(&step);
-  }
+  });
 }
 
 VtaExecutor::VtaExecutor(const Program& program, const DeviceOptions& options) : code_(program) {

@@ -16,9 +16,6 @@ struct VtaCode {
 
   std::vector<const Step*> steps;
   std::vector<vta::Image> images;  // one for each
-
- private:
-  void add(const Program& program);
 };
 
 /// Runs those steps, on one device for all contexts.

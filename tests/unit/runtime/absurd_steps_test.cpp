@@ -1,0 +1,26 @@
+// Steps that an engine with right checksums may hold, and that no planner may trust.
+
+#include "ops/layers/dataflow_region.hpp"
+#include "ops/layers/vta_region.hpp"
+#include "runtime/harness.hpp"
+#include "support/graphs.hpp"
+#include "support/scratch.hpp"
+
+namespace edgewise::testing {
+namespace {
+
+// Validation lets such a step through in a body, as that may be a branch that is never taken.
+TEST(AbsurdSteps, ADeviceStepWithoutCodeIsRefused) {
+  const std::vector<std::vector<BufferId>> input_lists = {{}, {kNoBuffer, kNoBuffer}, {0, 0}};
+  for (const Op& op : {Op(ops::VtaRegion{}), Op(ops::DataflowRegion{})}) {
+    for (const std::vector<BufferId>& inputs : input_lists) {
+      Engine engine;
+      engine.program.buffers.emplace_back();
+      engine.program.steps.push_back({op, inputs});
+      expect_refusal([&] { const Executable executable(engine); }, {"its code is not stored"});
+    }
+  }
+}
+
+}  // namespace
+}  // namespace edgewise::testing
