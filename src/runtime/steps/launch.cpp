@@ -36,7 +36,11 @@ kernels::Format format_of(DType dtype, int64_t zero_point) {
 }
 
 std::optional<Launch> plan_launch(const LaunchRequest& request) {
-  if (request.step.op.traits().is_view && request.outputs.size() == 1) return Launch::view();
+  if (request.step.op.traits().is_view && request.outputs.size() == 1) {
+    // Computed axes can imply a scalar by their number alone, and `infer` has then checked no size.
+    if (count_elements(request.extents(0)) != count_elements(request.output_extents())) return std::nullopt;
+    return Launch::view();
+  }
   const auto is_empty = [](const Fact* fact) { return product(*fact->type.shape) == 0; };
   if (std::all_of(request.outputs.begin(), request.outputs.end(), is_empty)) {
     return Launch{"empty", [](const StepData&) {}};

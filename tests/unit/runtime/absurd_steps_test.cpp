@@ -22,5 +22,15 @@ TEST(AbsurdSteps, ADeviceStepWithoutCodeIsRefused) {
   }
 }
 
+TEST(AbsurdSteps, ComputedAxesSqueezeOnlyOneElementToAScalar) {
+  Context context(executable_of(graph_of("x: float32[N], axes: int64[1]", "y = Squeeze(x, axes)  return y")), 1);
+  const auto run = [&](int64_t count) {
+    return context.run({Tensor::zeros(DType::kFloat32, {count}), Tensor::zeros(DType::kInt64, {1})});
+  };
+  expect_refusal([&] { run(0); }, {"cannot be removed"});
+  expect_refusal([&] { run(3); }, {"cannot be removed"});
+  EXPECT_EQ(run(1).at(0).rank(), 0U);
+}
+
 }  // namespace
 }  // namespace edgewise::testing
