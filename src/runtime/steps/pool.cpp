@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.hpp"
 #include "ops/layers/layer.hpp"
 #include "runtime/steps/launch.hpp"
 #include "runtime/steps/staging.hpp"
@@ -19,13 +20,13 @@ struct Reach {
 std::vector<Reach> reaches_along(const ops::WindowAxis& axis) {
   std::vector<Reach> reaches(axis.output);
   for (int64_t output = 0; output < axis.output; ++output) {
-    Reach& reach = reaches[output];
-    for (int64_t tap = 0; tap < axis.kernel; ++tap) {
-      const int64_t position = output * axis.stride + tap * axis.dilation - axis.pad_begin;
-      if (position < axis.input + axis.pad_end) ++reach.count_with_padding;
-      if (position < 0 || position >= axis.input) continue;
-      if (reach.count++ == 0) reach.first = position;
-    }
+    const int64_t start = output * axis.stride - axis.pad_begin;
+    const auto taps_before = [&](int64_t position) {
+      return std::clamp<int64_t>(ceil_divide(position - start, axis.dilation), 0, axis.kernel);
+    };
+    reaches[output] = {.first = start + taps_before(0) * axis.dilation,
+                       .count = taps_before(axis.input) - taps_before(0),
+                       .count_with_padding = taps_before(axis.input + axis.pad_end)};
   }
   return reaches;
 }

@@ -21,6 +21,19 @@ bool is_one_to_one(const ops::WindowAxis& axis) {
   return axis.kernel == 1 && axis.stride == 1 && axis.pad_begin == 0 && axis.output == axis.input;
 }
 
+/// Kernels copy their input with all its padding, which strides and dilations can make any size at no cost in results.
+bool stages_mostly_padding(const ImageWindow& window) {
+  constexpr double kAlwaysAffordable = 1 << 26;  // in elements
+  constexpr double kMostWaste = 64;
+  double staged = static_cast<double>(window.planes()) * static_cast<double>(window.channels);
+  double needed = staged;
+  for (const ops::WindowAxis& axis : {window.y, window.x}) {
+    staged *= static_cast<double>(reach(axis, axis.output + kernels::kDepthwisePixels - 1));
+    needed *= static_cast<double>(axis.input) + static_cast<double>(axis.output) * static_cast<double>(axis.kernel);
+  }
+  return staged > kAlwaysAffordable && staged > kMostWaste * needed;
+}
+
 Launch plan_depthwise(const LaunchRequest& request, const ops::Fused& fused, const ImageWindow& window,
                       const WeightView& view) {
   const DepthwisePlan plan(request, fused, window, has_symmetric_weights(request));
@@ -139,6 +152,7 @@ std::optional<Launch> plan_convolution(const LaunchRequest& request, const ops::
   if (!conv.channels_last || !has_usable_parameters(request, weights[0])) return std::nullopt;
 
   ImageWindow window = ImageWindow::over(request.extents(ops::kData), conv.window, ops::spatial(weights));
+  if (stages_mostly_padding(window)) return std::nullopt;
   const WeightView view{.column_stride = weights[1] * window.taps(), .channel_stride = window.taps(), .tap_stride = 1};
   if (weights[1] == 1 && weights[0] == conv.group) return plan_depthwise(request, conv.fused, window, view);
 

@@ -1,5 +1,7 @@
 // Steps that an engine with right checksums may hold, and that no planner may trust.
 
+#include <fmt/core.h>
+
 #include "ops/layers/dataflow_region.hpp"
 #include "ops/layers/vta_region.hpp"
 #include "runtime/harness.hpp"
@@ -30,6 +32,23 @@ TEST(AbsurdSteps, ComputedAxesSqueezeOnlyOneElementToAScalar) {
   expect_refusal([&] { run(0); }, {"cannot be removed"});
   expect_refusal([&] { run(3); }, {"cannot be removed"});
   EXPECT_EQ(run(1).at(0).rank(), 0U);
+}
+
+TEST(AbsurdSteps, HugeWindowsCostNoMoreThanTheirData) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"MaxPool(x) {kernel_shape = [2147483647, 2147483647], pads = [2147483646, 2147483646, 0, 0]", "max pool"},
+      {"ConvLayer(x, float32[3, 2, 3, 3] {0.5}) {dilations = [999999, 999999], pads = [999999, 999999, 999999, 999999]",
+       "reference"},
+      {"ConvLayer(x, float32[3, 2, 1, 1] {0.5}) {strides = [1, 2147483647], pads = [0, 2147483647, 0, 2147483647]",
+       "reference"},
+      {"ConvLayer(x, float32[2, 1, 1, 1] {0.5}) {strides = [1, 2147483647], group = 2", "reference"},
+  };
+  for (const auto& [node, method] : cases) {
+    const Graph graph =
+        graph_of("x: float32[1, 9, 9, 2]", fmt::format("y = {}, channels_last = true}}  return y", node));
+    Random random(1);
+    EXPECT_EQ(checked_run(graph, random_inputs(random, graph)), method) << node;
+  }
 }
 
 }  // namespace
