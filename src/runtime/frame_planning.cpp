@@ -10,6 +10,7 @@
 #include "ops/layers/tap.hpp"
 #include "runtime/arena.hpp"
 #include "runtime/frame.hpp"
+#include "runtime/memory_limit.hpp"
 
 namespace edgewise::runtime {
 namespace {
@@ -34,7 +35,15 @@ bool stores_weights(const Program& program, const Step& step) {
 }
 
 int64_t bytes_of(const Fact& fact) {
-  return static_cast<int64_t>(count_bytes(fact.type.dtype, extents_of(*fact.type.shape)));
+  const int64_t count = count_elements(extents_of(*fact.type.shape));
+  return checked_multiply(count, static_cast<int64_t>(size_of(fact.type.dtype)));
+}
+
+/// Plans build tables that grow with their tensors, and do so before the arena is allocated.
+void expect_room_for(std::span<const Fact* const> tensors) {
+  for (const Fact* tensor : tensors) {
+    if (tensor != nullptr) within_memory(bytes_of(*tensor));
+  }
 }
 
 }  // namespace
@@ -42,7 +51,7 @@ int64_t bytes_of(const Fact& fact) {
 void Workspace::reserve_scratch(int64_t bytes_per_thread) {
   if (bytes_per_thread <= scratch_stride_) return;
   const int64_t stride = checked_multiply(ceil_divide(bytes_per_thread, kAlignment), kAlignment);
-  scratch_ = allocate_aligned(checked_multiply(stride, pool.threads()));
+  scratch_ = allocate_aligned(within_memory(checked_multiply(stride, pool.threads())));
   scratch_stride_ = stride;
 }
 
@@ -183,6 +192,8 @@ void Frame::plan(const Step& step, StepState& state, std::vector<const Fact*> in
   state.report.output = outputs[0]->type;
   if (!std::all_of(outputs.begin(), outputs.end(), [](const Fact* output) { return output->type.is_static(); })) return;
 
+  expect_room_for(inputs);
+  expect_room_for(outputs);
   const Executable& executable = workspace_.executable;
   const LaunchRequest request{step,
                               std::move(inputs),
@@ -238,7 +249,7 @@ void Frame::lay_out_arena() {
   }
 
   if (planner.size() > arena_size_) {
-    arena_ = allocate_on_large_pages(planner.size());
+    arena_ = allocate_on_large_pages(within_memory(planner.size()));
     arena_size_ = planner.size();
   }
   for (size_t i = 0; i < states_.size(); ++i) {

@@ -8,12 +8,13 @@
 #include "base/bytes.hpp"
 #include "base/file.hpp"
 #include "base/large_pages.hpp"
+#include "runtime/memory_limit.hpp"
 
 namespace edgewise::runtime {
 
 // Weights lie in the order of their steps, so fetching past the end of one step's fetches the next one's.
 std::byte* WeightCache::allocate(int64_t size) {
-  const auto needed = static_cast<size_t>(round_up(size, kAlignment));
+  const size_t needed = within_memory(round_up(size, kAlignment));
   if (needed > room_.size()) {
     // A large page costs its whole size however little of it is written, so small models get none.
     const size_t so_far = total_bytes_ + needed;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/memory_limit.hpp"
+
 namespace edgewise::runtime {
 namespace {
 
@@ -23,7 +25,7 @@ PackedWeights::PackedWeights(const LaunchRequest& request, kernels::WeightView v
     : view_(view), zero_points_(zero_points_of(request, columns)), packer_(std::move(packer)) {
   view_.element = format_of(request.dtype(ops::kWeights)).element;
   if (request.weight_cache == nullptr || vary) {
-    own_ = allocate_aligned(packed_bytes);
+    own_ = allocate_aligned(within_memory(packed_bytes));
     return;
   }
   const Tensor& weights = *request.constant(ops::kWeights);

@@ -51,5 +51,15 @@ TEST(AbsurdSteps, HugeWindowsCostNoMoreThanTheirData) {
   }
 }
 
+TEST(AbsurdSteps, AResultOfTerabytesIsRefusedBeforeItIsPlanned) {
+  for (const char* node : {
+           "ConvLayer(x, float32[400, 1, 1, 1] {1}) {pads = [2147483647, 0, 0, 0], channels_last = true}",
+           "Expand(x, int64[2] {1000000, 1000000})",
+       }) {
+    Context context(executable_of(graph_of("x: float32[1, 1, 1, 1]", fmt::format("y = {}  return y", node))), 1);
+    expect_refusal([&] { context.run({Tensor::zeros(DType::kFloat32, {1, 1, 1, 1})}); }, {"'y'", "out of memory"});
+  }
+}
+
 }  // namespace
 }  // namespace edgewise::testing
