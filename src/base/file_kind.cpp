@@ -17,9 +17,8 @@ struct Signature {
 constexpr std::string_view kTensorRtEngine =
     "a TensorRT engine, which only TensorRT reads; give the ONNX model that it was built from";
 
-constexpr std::array<Signature, 12> kSignatures = {{
+constexpr std::array<Signature, 11> kSignatures = {{
     {0, "EDGEWISE", "an Edgewise engine; give the ONNX model that it was compiled from"},
-    {0, "version https://git-lfs", "a Git LFS pointer; fetch the model itself with 'git lfs pull'"},
     {0, "PK\x03\x04", "a zip archive, such as a PyTorch checkpoint or an .npz file; unpack it, or export it to ONNX"},
     {0, "\x1f\x8b", "a gzip archive; unpack it first"},
     {0, "\x89HDF", "an HDF5 file, such as a Keras model; export it to ONNX"},
@@ -57,6 +56,13 @@ bool is_markup(std::string_view text) {
 
 }  // namespace
 
+std::optional<std::string_view> identify_failed_download(std::string_view bytes) {
+  if (bytes.starts_with("version https://git-lfs"))
+    return "a Git LFS pointer; fetch the file itself with 'git lfs pull'";
+  if (!is_text(bytes) || !is_markup(bytes)) return std::nullopt;
+  return "an HTML page, or a server's error; download the file itself, by its raw link, and sign in if that is needed";
+}
+
 std::optional<std::string_view> identify_other_file(std::string_view bytes) {
   if (bytes.empty()) return "empty; copy or export the model again";
   if (is_wrapped_engine(bytes)) return kTensorRtEngine;
@@ -67,10 +73,7 @@ std::optional<std::string_view> identify_other_file(std::string_view bytes) {
       return signature.description;
     }
   }
-  if (is_text(bytes) && is_markup(bytes)) {
-    return "an HTML page, or a server's error; download the file itself, by its raw link, and sign in if that is "
-           "needed";
-  }
+  if (const std::optional<std::string_view> kind = identify_failed_download(bytes)) return kind;
   if (is_text(bytes)) return "a text file; give the binary model, as onnx.save writes it";
   return std::nullopt;
 }

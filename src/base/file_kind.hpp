@@ -9,4 +9,7 @@ namespace edgewise {
 /// completes "it is ...".
 std::optional<std::string_view> identify_other_file(std::string_view bytes);
 
+/// The same for what a download may leave in the place of any file.
+std::optional<std::string_view> identify_failed_download(std::string_view bytes);
+
 }  // namespace edgewise

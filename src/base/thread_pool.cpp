@@ -63,6 +63,9 @@ class ThreadPool::Crew {
     } catch (const std::system_error& error) {
       stop();
       fail("cannot start {} threads: {}; ask for fewer", threads, error.what());
+    } catch (...) {
+      stop();
+      throw;
     }
   }
   Crew(const Crew&) = delete;

@@ -30,12 +30,7 @@ constexpr std::array<ImageFormat, 7> kOtherImages = {{
 }  // namespace
 
 void refuse_other_data(std::string_view contents) {
-  // Only what a download leaves in any file's place: for the other kinds, the way out is one for a model.
-  const std::string_view kind = identify_other_file(contents).value_or("");
-  if (kind.starts_with("a Git LFS pointer"))
-    fail("this is a Git LFS pointer; fetch the file itself with 'git lfs pull'");
-  if (kind.starts_with("an HTML page")) fail("this is {}", kind);
-
+  if (const auto kind = identify_failed_download(contents)) fail("this is {}", *kind);
   for (const ImageFormat& format : kOtherImages) {
     if (contents.size() > format.offset && contents.substr(format.offset).starts_with(format.magic)) {
       fail("this is {} image; convert it to JPEG or PNG", format.name);

@@ -8,6 +8,7 @@
 #include "ops/inference.hpp"
 #include "ops/layers/layer.hpp"
 #include "ops/layers/tap.hpp"
+#include "ops/work.hpp"
 #include "runtime/arena.hpp"
 #include "runtime/frame.hpp"
 #include "runtime/memory_limit.hpp"
@@ -37,6 +38,21 @@ bool stores_weights(const Program& program, const Step& step) {
 int64_t bytes_of(const Fact& fact) {
   const int64_t count = count_elements(extents_of(*fact.type.shape));
   return checked_multiply(count, static_cast<int64_t>(size_of(fact.type.dtype)));
+}
+
+/// That happens on reference code, and in `compile` and `inspect` too. What is too dear for it goes to the kernels.
+bool can_precompute(const Step& step, std::span<const Fact> facts) {
+  constexpr int64_t kMostWork = int64_t{1} << 31;
+  constexpr int64_t kMostGrownElements = int64_t{1} << 26;
+  if (!are_constant(step.inputs, facts) || !are_static(step.outputs, facts)) return false;
+  if (step.op.traits().runs_on_device) return false;
+  const std::vector<const Fact*> inputs = input_facts(step, facts);
+  int64_t most_elements = kMostGrownElements;
+  for (const Fact* input : inputs) {
+    if (input != nullptr) most_elements += 2 * input->constant->count();  // a byte may hold two weights
+  }
+  const auto fits = [&](BufferId id) { return product(*facts[id].type.shape).value() <= most_elements; };
+  return std::ranges::all_of(step.outputs, fits) && count_work(step.op, inputs, facts[step.outputs[0]]) <= kMostWork;
 }
 
 /// Plans build tables that grow with their tensors, and do so before the arena is allocated.
@@ -163,9 +179,7 @@ void Frame::prepare_step(const Step& step, StepState& state) {
   } else if (step.op.traits().is_unpredictable) {
     state.action = Action::kEvaluate;
     state.report.method = Method::kReference;
-  } else if (are_constant(step.outputs, facts_) ||
-             (are_constant(step.inputs, facts_) && are_static(step.outputs, facts_) &&
-              !step.op.traits().runs_on_device)) {
+  } else if (are_constant(step.outputs, facts_) || can_precompute(step, facts_)) {
     state.action = Action::kSkip;
     state.report.method = Method::kOncePerShape;
     if (!are_constant(step.outputs, facts_)) evaluate_step(step, state);

@@ -11,7 +11,7 @@
 namespace edgewise {
 
 size_t count_bytes(DType dtype, std::span<const int64_t> extents) {
-  size_t bytes = 0;
+  ptrdiff_t bytes = 0;
   if (__builtin_mul_overflow(count_elements(extents), size_of(dtype), &bytes)) {
     fail("a tensor of the shape {} is too large for a 32-bit processor", format_extents(extents));
   }

@@ -6,7 +6,7 @@ import pytest
 import onnx
 from onnx import TensorProto, helper
 from tests.e2e.graphs import build_model, save_model
-from tests.e2e.support import capped_error_of, edgewise, run
+from tests.e2e.support import capped_error_of, edgewise, edgewise_json, error_of, run
 
 VECTOR = "(float[1] x) => (float[?] y)"
 
@@ -45,13 +45,21 @@ def test_the_highest_rank_runs(tmp_path):
     np.testing.assert_array_equal(run(model, {"x": np.float32([3])})["y"], np.full([1] * 31 + [2], 3))
 
 
-def test_the_largest_tensor_compiles_without_being_made(tmp_path):
+def test_the_largest_tensor_is_never_made(tmp_path):
     body = "filled = ConstantOfShape(shape) y = Add(x, filled)"
     model = save_model(build_model(VECTOR, body, {"shape": np.array([2**40])}), tmp_path / "model.onnx")
-    edgewise("compile", model, "-o", tmp_path / "model.engine", capped=True)
+    assert "needs 4.4 TB at once" in error_of("compile", model, "-o", tmp_path / "model.engine", capped=True)
     result = edgewise("simplify", model, "-o", tmp_path / "simple.onnx", capped=True)
     assert "too large to try" in result.stdout + result.stderr
     assert (tmp_path / "simple.onnx").stat().st_size < 1000
+
+
+def test_heavy_work_on_constants_is_left_for_the_run(tmp_path):
+    body = "image = ConstantOfShape(large) kernel = ConstantOfShape(small) blurred = Conv(image, kernel) y = Add(x, blurred)"
+    shapes = {"large": np.array([1, 1, 1024, 1024]), "small": np.array([1, 1, 512, 512])}
+    model = save_model(build_model(VECTOR, body, shapes), tmp_path / "model.onnx")
+    edgewise("compile", model, "-o", tmp_path / "model.engine", capped=True)
+    assert edgewise_json("inspect", tmp_path / "model.engine")["macs"]["total"] == 513**2 * 512**2
 
 
 def with_graph_fields(model, fields):

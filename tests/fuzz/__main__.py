@@ -14,7 +14,10 @@ INPUTS = Path(__file__).parent / "inputs"
 TARGETS = sorted(folder.name for folder in INPUTS.iterdir())
 
 # libFuzzer counts what the sanitizer holds back as the program's memory.
-SANITIZER_OPTIONS = {"ASAN_OPTIONS": "quarantine_size_mb=32:malloc_context_size=2", "UBSAN_OPTIONS": "print_stacktrace=1"}
+SANITIZER_OPTIONS = {
+    "ASAN_OPTIONS": "quarantine_size_mb=32:malloc_context_size=2",
+    "UBSAN_OPTIONS": "print_stacktrace=1",
+}
 
 
 def fuzz(target, build, seconds):

@@ -63,7 +63,16 @@ def run_tests(folder):
 def compile_all(models, folder):
     def compile_one(model):
         for name, flags in (("float", []), ("int8", ["--calib", "random", "--calib-count", "1"])):
-            command = [PROGRAM, "compile", model, *flags, "--threads", "1", "-o", folder / f"{model.name}-{name}.engine"]
+            command = [
+                PROGRAM,
+                "compile",
+                model,
+                *flags,
+                "--threads",
+                "1",
+                "-o",
+                folder / f"{model.name}-{name}.engine",
+            ]
             subprocess.run(command, capture_output=True, check=False)  # many are meant to be refused
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:

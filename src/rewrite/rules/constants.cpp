@@ -6,8 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "ops/evaluation.hpp"
-#include "ops/inference.hpp"
-#include "ops/nn/pool.hpp"
+#include "ops/work.hpp"
 #include "rewrite/rules/operands.hpp"
 #include "rewrite/rules/topics.hpp"
 
@@ -79,17 +78,6 @@ class Allowance {
   int64_t most_work_ = 0;
 };
 
-/// The operations of a node that may take far more of them than it has elements. Zero for any other.
-int64_t count_work(const Node& node) {
-  if (!node.output()->type().is_static()) return 0;
-  if (const auto* pool = node.as<ops::Pool>()) {
-    const int64_t taps = std::min(count_elements(pool->window.kernel_shape), node.constant_input(0)->count());
-    return checked_multiply(count_elements(extents_of(*node.output()->shape())), taps);
-  }
-  const Dim macs = count_macs(node.op(), node.input_facts(), node.output()->fact());
-  return macs.is_static() ? macs.value() : 0;
-}
-
 Outcome too_large(const Type& type) {
   return Outcome::declined(fmt::format("its result would take {}", format_bytes(static_cast<int64_t>(bytes_of(type)))));
 }
@@ -99,7 +87,7 @@ Outcome fold_within_allowance(const Node& node, Patch& patch) {
   for (const Value* output : node.outputs()) {
     if (!allowance.admits_result(output->type())) return too_large(output->type());
   }
-  const int64_t work = count_work(node);
+  const int64_t work = count_work(node.op(), node.input_facts(), node.output()->fact());
   if (!allowance.admits_work(work)) {
     return Outcome::declined(fmt::format("computing it would take {} operations", format_magnitude(work)));
   }
