@@ -68,7 +68,7 @@ Result convert(const Arguments& arguments, Recorder& listener) {
   const CompileOptions options = compile_options(arguments);
   const ConversionReport report = pipeline(compile_paths(arguments), options, listener);
   if (arguments.page) {
-    const Survey survey = survey_conversion(arguments.file, report.after.path, options, listener);
+    const Survey survey = survey_conversion(report, options, listener);
     write_page(*arguments.page, conversion_page(report, options.target, survey), listener.notices);
   }
   return present(report);

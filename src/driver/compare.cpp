@@ -267,6 +267,7 @@ CompareReport compare(const std::string& expected, const std::string& actual, co
   // Only the second runs on a real device, so that an engine there can be compared with itself on the simulator.
   RunnerOptions simulated = options.running;
   simulated.device = {};
+  if (options.expected_shapes) simulated.shapes = *options.expected_shapes;
   CompareReport report = Comparison(load_side(expected, names, simulated), std::move(second), options, listener).run();
   if (report.layers.empty()) listener.notice("The two share no names of values, so only their outputs are compared.");
   return report;

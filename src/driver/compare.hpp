@@ -12,6 +12,9 @@ struct CompareOptions {
 
   /// Splits an open batch, as calibration does, and takes at most so many samples, spread evenly.
   std::optional<int64_t> most_samples = std::nullopt;
+
+  /// For the first of the two, in place of those in `running`.
+  std::optional<ShapeOptions> expected_shapes = std::nullopt;
 };
 
 /// A step of the second model or engine, beside the first one's value of the same name.

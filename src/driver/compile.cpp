@@ -117,8 +117,8 @@ QuantizeResult quantize(Model model, const CompileOptions& options, Listener& li
   pipeline.lower(model.graph.clone());
   set_metadata(model.info, kFactorsKey, describe_factors(model.graph));
   set_metadata(model.info, kReachesKey, describe_reaches(model.graph));
-  return {std::move(model), std::move(pipeline.plan), pipeline.engine.macs, pipeline.accuracy,
-          std::move(pipeline.ranges)};
+  return {std::move(model),  std::move(pipeline.plan),   pipeline.engine.macs,
+          pipeline.accuracy, std::move(pipeline.ranges), std::move(pipeline.engine.shape_ranges)};
 }
 
 }  // namespace edgewise

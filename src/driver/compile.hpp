@@ -94,6 +94,7 @@ struct QuantizeResult {
   MacCounts macs;
   std::optional<MeasuredAccuracy> accuracy;
   std::vector<ObservedRange> ranges;
+  std::map<std::string, ShapeRange> shape_ranges;  // which an ONNX file cannot hold
 };
 
 /// The same up to the Q/DQ form, which `compile` then takes without calibration.

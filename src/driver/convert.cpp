@@ -89,6 +89,7 @@ ConversionReport quantize_file(const CompilePaths& paths, CompileOptions options
   report.after = summarize_model(paths.output, save_onnx(result.model, paths.output));
   write_plan(paths, result.plan, report);
   report.macs = result.macs;
+  report.shape_ranges = result.shape_ranges;
   report.accuracy = result.accuracy;
   report.ranges = result.ranges;
   report.seconds = stopwatch.seconds();

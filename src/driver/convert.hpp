@@ -32,6 +32,7 @@ struct ConversionReport {
   std::optional<FabricEstimate> fabric;
   std::vector<ObservedRange> ranges;
   FloatLayers float_layers;
+  std::map<std::string, ShapeRange> shape_ranges;  // of a quantized model; an engine holds its own
 };
 
 /// Of a model that was read from `file`, and of one that was written.

@@ -258,6 +258,17 @@ std::map<std::string, ShapeRange> apply_shapes(Graph& graph, const ShapeOptions&
   return ranges;
 }
 
+bool is_chosen(const ShapeRange& range, size_t axis) {
+  return range.min.at(axis) > 0 || range.max.at(axis) < kUnlimited;
+}
+
+bool has_limits(const ShapeRange& range) {
+  for (size_t axis = 0; axis < range.min.size(); ++axis) {
+    if (is_chosen(range, axis) && range.min[axis] != range.max[axis]) return true;
+  }
+  return false;
+}
+
 std::vector<Type> types_at_opt(const std::vector<Port>& inputs, const std::map<std::string, ShapeRange>& ranges) {
   std::vector<Type> types;
   for (const Port& input : inputs) {

@@ -23,6 +23,12 @@ struct ShapeOptions {
 /// input that stays open. A size that the options do not mention is unlimited, with a modest `opt`.
 std::map<std::string, ShapeRange> apply_shapes(Graph& graph, const ShapeOptions& options);
 
+/// Whether the model or the user gave the axis a size or a limit, so that its `opt` is no guess.
+bool is_chosen(const ShapeRange& range, size_t axis);
+
+/// Whether that is so for any axis that stays open.
+bool has_limits(const ShapeRange& range);
+
 /// The types of `inputs` with their open sizes at `opt`.
 std::vector<Type> types_at_opt(const std::vector<Port>& inputs, const std::map<std::string, ShapeRange>& ranges);
 

@@ -5,7 +5,6 @@
 #include "base/error.hpp"
 #include "base/function_ref.hpp"
 #include "driver/bench.hpp"
-#include "driver/files.hpp"
 #include "driver/inspect.hpp"
 
 namespace edgewise {
@@ -26,6 +25,18 @@ void attempt(std::string_view figure, Survey& survey, FunctionRef<void()> measur
 
 ImageOptions all_of(const Preprocessing& images) {
   return {images.pixel_scale, images.mean, images.deviation, images.bgr, images.resize, images.crop_fraction};
+}
+
+/// What gives a quantized model the ranges that it was made for. Sizes that nobody chose are left to be guessed again,
+/// unless baking has moved the axes, and with them the guesses.
+ShapeOptions shapes_of(const std::map<std::string, ShapeRange>& ranges, bool is_baked) {
+  ShapeOptions shapes;
+  for (const auto& [name, range] : ranges) {
+    if (!has_limits(range) && !is_baked) continue;
+    shapes.min[name] = range.min;
+    shapes.opt[name] = range.opt;
+  }
+  return shapes;
 }
 
 }  // namespace
@@ -56,23 +67,19 @@ Survey survey_layers(const std::string& path, const std::string& input, const Ru
   return survey;
 }
 
-Survey survey_conversion(const std::string& model, const std::string& written, const CompileOptions& options,
-                         Listener& listener) {
-  // An engine has its range already, and refuses another.
-  RunnerOptions running{.shapes = {.fixed = options.shapes.fixed, .opt = options.shapes.opt},
-                        .threads = options.threads};
-  if (running.shapes.opt.empty())
-    running.shapes.opt = options.shapes.max.empty() ? options.shapes.min : options.shapes.max;
+Survey survey_conversion(const ConversionReport& report, const CompileOptions& options, Listener& listener) {
+  const bool is_baked = options.preprocessing && options.preprocessing->is_baked;
+  RunnerOptions running{.shapes = shapes_of(report.shape_ranges, is_baked), .threads = options.threads};
   if (options.preprocessing) running.images = all_of(*options.preprocessing);
-  if (options.preprocessing && options.preprocessing->is_baked) running.shapes = {};  // they name the former axes
   const std::string input = options.calibration.value_or("random");
-  Survey survey = survey_layers(written, input, running, listener);
+  Survey survey = survey_layers(report.after.path, input, running, listener);
 
   listener.progress("Comparing for the report", 0, 0);
   attempt("The error", survey, [&] {
     Listener quiet;
-    survey.errors =
-        compare(model, written, {.input = input, .running = running, .most_samples = kComparedSamples}, quiet);
+    const CompareOptions comparing{
+        .input = input, .running = running, .most_samples = kComparedSamples, .expected_shapes = options.shapes};
+    survey.errors = compare(report.before.path, report.after.path, comparing, quiet);
   });
   if (survey.errors && input == "random") {
     survey.notes.emplace_back("Errors are those on random numbers. 'edgewise compare --report' takes real data.");

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "driver/compare.hpp"
-#include "driver/compile.hpp"
+#include "driver/convert.hpp"
 #include "driver/device_report.hpp"
 #include "driver/fabric_report.hpp"
 #include "driver/layer_report.hpp"
@@ -27,7 +27,6 @@ Survey survey_layers(const std::string& path, const std::string& input, const Ru
                      Listener& listener);
 
 /// The same for what `compile` or `quantize` wrote, with its error beside the model on a few calibration samples.
-Survey survey_conversion(const std::string& model, const std::string& written, const CompileOptions& options,
-                         Listener& listener);
+Survey survey_conversion(const ConversionReport& report, const CompileOptions& options, Listener& listener);
 
 }  // namespace edgewise

@@ -1,11 +1,14 @@
-"""What `--help`, `inspect` and `bench` print."""
+"""What `--help`, `inspect` and `bench` print, and the shapes that a page is timed at."""
 
 from collections import Counter
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from tests.e2e.graphs import save_model, small_network
 from tests.e2e.support import DEMO, compile_engine, edgewise, edgewise_json, operators
+from tests.e2e.test_habits import page_data
 
 BRIEFLY = ["--seconds", 0.1]
 
@@ -91,3 +94,28 @@ def test_profile_gives_shares_of_the_peak_and_conversions(tmp_path):
     for layer in products:
         assert layer["share_of_peak"] == pytest.approx(layer["gmacs_per_s"] / report["peak_gmacs_per_s"]["int8"])
         assert 0 < layer["least_ms"] <= layer["ms"]
+
+
+@pytest.fixture
+def open_network(tmp_path):
+    return save_model(small_network("(float[N,3,H,W] x) => (float[N,10] y)"), tmp_path / "open.onnx")
+
+
+def timed_shape(page):
+    (detail,) = (fact["detail"] for fact in page["facts"] if fact["label"] == "Latency")
+    return detail.removeprefix("measured here at ").partition(",")[0]
+
+
+@pytest.mark.parametrize("command", ["compile", "quantize"])
+@pytest.mark.parametrize("flag", ["--shape", "--min-shape", "--opt-shape", "--max-shape"])
+def test_the_page_of_a_baked_model_keeps_to_the_given_shape(command, flag, open_network, tmp_path):
+    photo, path = tmp_path / "photo.png", tmp_path / "page.html"
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)).save(photo)
+    flags = ["--calib", photo, "--bake-preprocessing", flag, "2x3x16x24", "--report", path]
+    report = edgewise_json(command, open_network, *flags, "-o", tmp_path / "out")
+    page = page_data(path)
+    assert timed_shape(page) == "2x16x24x3"
+    assert sum(layer["macs"] for layer in page["layers"]) == report["macs"]["total"]
+    (output,) = page["errors"]["outputs"]
+    assert not output["shapes_differ"]
+    assert output["sqnr_db"] == pytest.approx(report["accuracy"]["sqnr_db"], abs=3)
