@@ -39,10 +39,19 @@ ShapeOptions shapes_of(const std::map<std::string, ShapeRange>& ranges, bool is_
   return shapes;
 }
 
-}  // namespace
+enum class TimedShape { kOfSample, kUsual };
 
-Survey survey_layers(const std::string& path, const std::string& input, const RunnerOptions& options,
-                     Listener& listener) {
+std::vector<Datum> sample_to_time(const Runner& runner, const std::string& input, TimedShape shape) {
+  if (input == "random") return runner.open_data(input)->data(0);
+  std::vector<Datum> sample = runner.open_data(input, Runner::Batches::kSplit)->data(0);
+  if (shape == TimedShape::kOfSample) return sample;
+  std::vector<Datum> usual = runner.open_data("random")->data(0);
+  if (std::ranges::equal(sample, usual, {}, &Datum::type, &Datum::type)) return sample;
+  return usual;
+}
+
+Survey time_layers(const std::string& path, const std::string& input, TimedShape shape, RunnerOptions options,
+                   Listener& listener) {
   Survey survey;
   Listener quiet;  // the notices would be those of the command again
   listener.progress("Timing for the report", 0, 0);
@@ -54,9 +63,7 @@ Survey survey_layers(const std::string& path, const std::string& input, const Ru
     }
     if (survey.estimate || survey.fabric) return;
     Runner runner(path, options, quiet);
-    std::vector<Datum> sample = runner.open_data(input, Runner::Batches::kSplit)->data(0);
-    const std::vector<Datum> usual = runner.open_data("random")->data(0);
-    if (!std::ranges::equal(sample, usual, {}, &Datum::type, &Datum::type)) sample = usual;
+    const std::vector<Datum> sample = sample_to_time(runner, input, shape);
     BenchReport timed = benchmark(runner, sample, {.input = input, .seconds = kTimedSeconds, .profile = true});
     survey.layers = std::move(timed.layers);
     survey.latency_ms = timed.latency_ms.median;
@@ -67,12 +74,19 @@ Survey survey_layers(const std::string& path, const std::string& input, const Ru
   return survey;
 }
 
+}  // namespace
+
+Survey survey_layers(const std::string& path, const std::string& input, const RunnerOptions& options,
+                     Listener& listener) {
+  return time_layers(path, input, TimedShape::kOfSample, options, listener);
+}
+
 Survey survey_conversion(const ConversionReport& report, const CompileOptions& options, Listener& listener) {
   const bool is_baked = options.preprocessing && options.preprocessing->is_baked;
   RunnerOptions running{.shapes = shapes_of(report.shape_ranges, is_baked), .threads = options.threads};
   if (options.preprocessing) running.images = all_of(*options.preprocessing);
   const std::string input = options.calibration.value_or("random");
-  Survey survey = survey_layers(report.after.path, input, running, listener);
+  Survey survey = time_layers(report.after.path, input, TimedShape::kUsual, running, listener);
 
   listener.progress("Comparing for the report", 0, 0);
   attempt("The error", survey, [&] {

@@ -22,11 +22,12 @@ struct Survey {
   std::vector<std::string> notes;
 };
 
-/// Times the layers at the usual shapes, on the first sample of `input` if it has those. A simulator is not timed.
+/// Times the layers on the first sample of `input`. A simulator is not timed.
 Survey survey_layers(const std::string& path, const std::string& input, const RunnerOptions& options,
                      Listener& listener);
 
-/// The same for what `compile` or `quantize` wrote, with its error beside the model on a few calibration samples.
+/// The same for what `compile` or `quantize` wrote, at the shapes that its MACs are counted for. It adds the error
+/// beside the model, on a few calibration samples.
 Survey survey_conversion(const ConversionReport& report, const CompileOptions& options, Listener& listener);
 
 }  // namespace edgewise

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from tests.e2e.graphs import save_model, small_network
-from tests.e2e.support import DEMO, compile_engine, edgewise, edgewise_json, operators
+from tests.e2e.support import DEMO, compile_engine, edgewise, edgewise_json, operators, save_arrays
 from tests.e2e.test_habits import page_data
 
 BRIEFLY = ["--seconds", 0.1]
@@ -119,3 +119,11 @@ def test_the_page_of_a_baked_model_keeps_to_the_given_shape(command, flag, open_
     (output,) = page["errors"]["outputs"]
     assert not output["shapes_differ"]
     assert output["sqnr_db"] == pytest.approx(report["accuracy"]["sqnr_db"], abs=3)
+
+
+@pytest.mark.parametrize(("is_random", "expected"), [(False, "1x3x20x24"), (True, "2x3x8x8")])
+def test_the_page_of_a_comparison_times_a_sample_of_its_data(is_random, expected, open_network, tmp_path):
+    data = "random" if is_random else save_arrays({"x": np.ones((3, 3, 20, 24), np.float32)}, tmp_path / "data.npz")
+    page = tmp_path / "page.html"
+    edgewise("compare", open_network, open_network, "--input", data, "--opt-shape", "2x3x8x8", "--report", page)
+    assert timed_shape(page_data(page)) == expected
