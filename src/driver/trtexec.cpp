@@ -14,15 +14,43 @@
 namespace edgewise {
 namespace {
 
-/// Without a range, trtexec builds for the one shape that it is given.
+/// The empty name, which trtexec spells "*", is the same input as any other. Null where there is none.
+const Extents* find_shape(const NamedExtents& shapes, const std::string& input) {
+  for (const auto& [name, extents] : shapes) {
+    if (name == input || name.empty() || input.empty()) return &extents;
+  }
+  return nullptr;
+}
+
+/// Without a range, trtexec builds for one shape, and can then time no other.
 ShapeOptions shapes_to_build(const ShapeOptions& given) {
-  ShapeOptions shapes{.min = given.min, .opt = given.opt, .max = given.max};
-  for (const NamedExtents* single : {&given.opt, &given.fixed}) {
-    for (const auto& [name, extents] : *single) {
-      if (given.min.contains(name) || given.max.contains(name)) continue;
-      shapes.opt.erase(name);
-      shapes.fixed.emplace(name, extents);
+  const auto has_range = [&](const std::string& name) {
+    return find_shape(given.min, name) != nullptr || find_shape(given.max, name) != nullptr;
+  };
+  ShapeOptions shapes{.min = given.min, .max = given.max};
+  for (const auto& [name, extents] : given.opt) {
+    (has_range(name) ? shapes.opt : shapes.fixed).emplace(name, extents);
+  }
+  for (const auto& [name, extents] : given.fixed) {
+    if (has_range(name)) continue;
+    const Extents* built = find_shape(given.opt, name);
+    if (built != nullptr && *built != extents) {
+      fail_usage(
+          "--optShapes alone builds for {} only, but --shapes gives {}; add --minShapes and --maxShapes, or leave out "
+          "one of the two",
+          format_extents(*built), format_extents(extents));
     }
+    shapes.fixed.emplace(name, extents);
+  }
+  return shapes;
+}
+
+/// A loaded engine has a usual shape of its own, which --optShapes overrules too.
+ShapeOptions shapes_to_time(const TrtexecOptions& options) {
+  ShapeOptions shapes{.fixed = options.shapes.fixed};
+  if (options.model) return shapes;
+  for (const auto& [name, extents] : options.shapes.opt) {
+    if (find_shape(options.shapes.fixed, name) == nullptr) shapes.fixed.emplace(name, extents);
   }
   return shapes;
 }
@@ -100,8 +128,7 @@ TrtexecReport run_trtexec(const TrtexecOptions& options, Listener& listener) {
   if (engine.empty()) engine = scratch.emplace().path_of("model.engine");
   if (options.model) report.build = build(options, engine, listener);
 
-  ShapeOptions shapes{.fixed = options.shapes.fixed};
-  if (!options.model) shapes.fixed.insert(options.shapes.opt.begin(), options.shapes.opt.end());
+  const ShapeOptions shapes = shapes_to_time(options);
   std::optional<EngineDetails> details = inspect(engine, shapes, listener).engine;
   if (!details) fail_usage("'{}' is a model and no engine; give it as --onnx", engine);
   report.layers = std::move(details->layers);

@@ -77,6 +77,21 @@ def test_one_shape_alone_is_fixed(network, flag):
     assert edgewise_json("inspect", "net.trt")["inputs"][0]["shape"] == [3, 3, 16, 16]
 
 
+@pytest.mark.parametrize("name", ["x", "*"])
+def test_another_shape_than_the_only_one_is_refused_before_the_build(network, name, tmp_path):
+    flags = [f"--onnx={network}", f"--optShapes={name}:2x3x16x16", "--shapes=x:3x3x16x16", "--saveEngine=net.trt"]
+    assert "add --minShapes and --maxShapes" in error_of("trtexec", *flags, status=WRONG_USAGE)
+    assert not (tmp_path / "net.trt").exists()
+
+
+@pytest.mark.parametrize("name", ["x", "*"])
+def test_any_shape_of_a_range_is_timed(network, name):
+    usual, timed = f"--optShapes={name}:2x3x16x16", "--shapes=x:3x3x16x16"
+    built = trtexec(f"--onnx={network}", usual, f"--maxShapes={name}:4x3x16x16", timed, "--saveEngine=net.trt")
+    assert "x float32[3, 3, 16, 16]" in built.stdout
+    assert "x float32[3, 3, 16, 16]" in trtexec("--loadEngine=net.trt", usual, timed).stdout
+
+
 def test_flags_without_effect_are_named(network):
     result = trtexec(f"--onnx={network}", "--fp16", "--workspace=4096", "--useDLACore=0", "--calib=absent.cache")
     assert "no effect here: --fp16, --workspace, --useDLACore." in result.stderr
