@@ -37,7 +37,6 @@ enum class Command {
 
 struct TrtexecArguments {
   TrtexecOptions options;
-  bool is_verbose = false;
   bool prints_profile = false;
   bool prints_outputs = false;
   std::optional<std::string> profile_path;

@@ -64,7 +64,7 @@ FlagGroup timing_flags() {
 }
 
 FlagGroup report_flags() {
-  const auto verbose = [](Text, Arguments& to) { to.trtexec.is_verbose = true; };
+  const auto verbose = [](Text, Arguments& to) { to.trtexec.options.lists_layers = true; };
   return {"Reporting",
           {{"--verbose", "", "Also list the engine's layers.", verbose},
            {"--dumpLayerInfo", "", "The same.", verbose},

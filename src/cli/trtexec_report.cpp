@@ -130,7 +130,7 @@ std::string report_trtexec(const TrtexecArguments& arguments, Listener& listener
   const TrtexecReport report = run_trtexec(options, listener);
 
   std::string text = report.build ? format_build(*report.build, options.saved_engine) : "";
-  if (arguments.is_verbose) text += "\n=== Layers ===\n" + format_layers(report.layers);
+  if (options.lists_layers) text += "\n=== Layers ===\n" + format_layers(report.layers);
   if (const std::optional<BenchReport>& timing = report.timing) {
     text += format_timing(*timing);
     if (arguments.prints_outputs) text += format_outputs(report.outputs);

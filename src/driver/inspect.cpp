@@ -103,6 +103,18 @@ void inspect_engine(Engine loaded, const ShapeOptions& shapes, Listener& listene
   report.macs = engine.macs;
   add_weights(engine.program, report);
 
+  const std::vector<Type> types = types_at_opt(chosen.ports, chosen.ranges);
+  report.engine = describe_engine(executable, types, listener);
+  if (report.engine->memory && types != types_at_opt(report.inputs, engine.shape_ranges)) {
+    report.macs = report.engine->planned_macs;
+  }
+}
+
+}  // namespace
+
+EngineDetails describe_engine(const std::shared_ptr<const Executable>& executable, const std::vector<Type>& inputs,
+                              Listener& listener) {
+  const Engine& engine = executable->engine();
   EngineDetails details;
   details.target = engine.target;
   details.format_version = kEngineFormatVersion;
@@ -113,19 +125,16 @@ void inspect_engine(Engine loaded, const ShapeOptions& shapes, Listener& listene
 
   Context context(executable, 1);
   std::vector<StepReport> steps;
-  const std::vector<Type> types = types_at_opt(chosen.ports, chosen.ranges);
-  if (try_to_prepare(context, types, listener)) {
+  if (try_to_prepare(context, inputs, listener)) {
     steps = context.steps();
     details.memory = context.memory();
-    if (types != types_at_opt(report.inputs, engine.shape_ranges)) report.macs = sum_macs(steps);
+    details.planned_macs = sum_macs(steps);
   } else {
     list_steps(engine.program, 0, steps);
   }
   details.layers = describe_layers(steps);
-  report.engine = std::move(details);
+  return details;
 }
-
-}  // namespace
 
 InspectReport inspect(const std::string& path, const ShapeOptions& shapes, Listener& listener) {
   ModelOrEngine file = load_model_or_engine(path, UnknownOperators::kKeep);

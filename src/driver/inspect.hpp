@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "driver/layer_report.hpp"
 #include "driver/listener.hpp"
 #include "driver/shapes.hpp"
+#include "runtime/executable.hpp"
 
 namespace edgewise {
 
@@ -28,6 +30,7 @@ struct EngineDetails {
   std::string instruction_set;
   std::vector<LayerReport> layers;
   std::optional<MemoryUse> memory;
+  MacCounts planned_macs;  // zero without such a plan
 
   std::optional<DeviceEstimate> estimate;
   std::optional<FabricEstimate> fabric;
@@ -57,6 +60,10 @@ struct InspectReport {
 
 /// Describes a model or an engine without running it.
 InspectReport inspect(const std::string& path, const ShapeOptions& shapes, Listener& listener);
+
+/// The same for an engine that is loaded already, with inputs of these types.
+EngineDetails describe_engine(const std::shared_ptr<const Executable>& executable, const std::vector<Type>& inputs,
+                              Listener& listener);
 
 /// The instructions of an engine for its accelerator.
 std::string disassemble_file(const std::string& path);

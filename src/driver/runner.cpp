@@ -142,14 +142,9 @@ Context& Runner::context() {
   return *context_;
 }
 
-std::string_view Runner::instruction_set() const {
+const std::shared_ptr<const Executable>& Runner::executable() const {
   expect_engine();
-  return executable_->instruction_set();
-}
-
-const Engine& Runner::engine() const {
-  expect_engine();
-  return executable_->engine();
+  return executable_;
 }
 
 std::vector<Datum> run_context(Context& context, std::span<const Datum> inputs, size_t output_count) {

@@ -45,6 +45,9 @@ class Runner {
   const std::vector<Port>& outputs() const { return outputs_; }
   Listener& listener() const { return listener_; }
 
+  /// Of the inputs, with their open sizes at `opt`.
+  std::vector<Type> usual_types() const { return types_at_opt(inputs_.ports, inputs_.ranges); }
+
   /// Opens any source that open_dataset takes, with this runner's shapes and preprocessing.
   std::unique_ptr<Dataset> open_data(const std::string& source, Batches batches = Batches::kWhole) const;
 
@@ -57,10 +60,11 @@ class Runner {
   std::vector<Datum> run_data(std::span<const Datum> inputs);
   std::vector<Datum> run_data(const Dataset& data, int64_t index);
 
-  /// These fail on the reference interpreter, which has neither.
+  /// These fail on the reference interpreter, which has none of them.
   Context& context();
-  std::string_view instruction_set() const;
-  const Engine& engine() const;
+  const std::shared_ptr<const Executable>& executable() const;
+  std::string_view instruction_set() const { return executable()->instruction_set(); }
+  const Engine& engine() const { return executable()->engine(); }
 
   /// Whether steps for an accelerator run on its simulator.
   bool simulates() const { return simulates_; }

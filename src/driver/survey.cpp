@@ -52,17 +52,17 @@ std::vector<Datum> sample_to_time(const Runner& runner, const std::string& input
 
 Survey time_layers(const std::string& path, const std::string& input, TimedShape shape, RunnerOptions options,
                    Listener& listener) {
+  options.device = {};  // an accelerator is modelled, so a real one need not be opened
   Survey survey;
   Listener quiet;  // the notices would be those of the command again
   listener.progress("Timing for the report", 0, 0);
   attempt("The time", survey, [&] {
-    if (std::optional<EngineDetails> engine = inspect(path, options.shapes, quiet).engine) {
-      survey.layers = std::move(engine->layers);
-      survey.estimate = std::move(engine->estimate);
-      survey.fabric = std::move(engine->fabric);
-    }
-    if (survey.estimate || survey.fabric) return;
     Runner runner(path, options, quiet);
+    EngineDetails engine = describe_engine(runner.executable(), runner.usual_types(), quiet);
+    survey.layers = std::move(engine.layers);
+    survey.estimate = std::move(engine.estimate);
+    survey.fabric = std::move(engine.fabric);
+    if (survey.estimate || survey.fabric) return;
     const std::vector<Datum> sample = sample_to_time(runner, input, shape);
     BenchReport timed = benchmark(runner, sample, {.input = input, .seconds = kTimedSeconds, .profile = true});
     survey.layers = std::move(timed.layers);

@@ -5,7 +5,9 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "data/in_file.hpp"
 #include "data/sources.hpp"
+#include "driver/files.hpp"
 #include "driver/inspect.hpp"
 #include "driver/run.hpp"
 #include "driver/scratch_folder.hpp"
@@ -60,11 +62,7 @@ std::optional<vendor::Magnitudes> read_cache(const std::string& path) {
   if (!std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
   const SharedBytes file = map_file(path);
   if (!vendor::is_calibration_cache(file.text())) return std::nullopt;
-  try {
-    return vendor::parse_calibration_cache(file.text());
-  } catch (const Error& error) {
-    throw error.within(path);
-  }
+  return in_file(path, [&] { return vendor::parse_calibration_cache(file.text()); });
 }
 
 void choose_ranges(const TrtexecOptions& options, CompileOptions& building, Listener& listener) {
@@ -98,6 +96,13 @@ ConversionReport build(const TrtexecOptions& options, const std::string& engine,
   return compile_file({*options.model, engine}, std::move(building), listener);
 }
 
+Engine load_engine_only(const std::string& path) {
+  ModelOrEngine file = load_model_or_engine(path, UnknownOperators::kKeep);
+  if (!std::holds_alternative<Engine>(file.content))
+    fail_usage("'{}' is a model and no engine; give it as --onnx", path);
+  return std::get<Engine>(std::move(file.content));
+}
+
 /// Random ones, but for those that have files.
 std::vector<Datum> read_inputs(const Runner& runner, const std::map<std::string, std::string>& files) {
   std::vector<Datum> inputs = runner.open_data("random")->data(0);
@@ -128,13 +133,11 @@ TrtexecReport run_trtexec(const TrtexecOptions& options, Listener& listener) {
   if (engine.empty()) engine = scratch.emplace().path_of("model.engine");
   if (options.model) report.build = build(options, engine, listener);
 
-  const ShapeOptions shapes = shapes_to_time(options);
-  std::optional<EngineDetails> details = inspect(engine, shapes, listener).engine;
-  if (!details) fail_usage("'{}' is a model and no engine; give it as --onnx", engine);
-  report.layers = std::move(details->layers);
+  Runner runner(engine, load_engine_only(engine), {.shapes = shapes_to_time(options)}, listener);
+  scratch.reset();  // now, as Ctrl-C during the timing would leave it behind
+  if (options.lists_layers) report.layers = describe_engine(runner.executable(), runner.usual_types(), listener).layers;
   if (options.skips_inference) return report;
 
-  Runner runner(engine, {.shapes = shapes}, listener);
   const std::vector<Datum> inputs = read_inputs(runner, options.input_files);
   BenchOptions timing{.seconds = options.seconds,
                       .warm_up_seconds = options.warm_up_ms / 1000,

@@ -20,11 +20,12 @@ struct TrtexecOptions {
   double seconds = 3;
   int64_t iterations = 10;
   bool profiles = false;
+  bool lists_layers = false;
 };
 
 struct TrtexecReport {
   std::optional<ConversionReport> build;
-  std::vector<LayerReport> layers;
+  std::vector<LayerReport> layers;  // where the options ask for them
   std::optional<BenchReport> timing;
   std::vector<NamedTensor> outputs;  // of the timed inputs; an item of a sequence has its index after the name
 };

@@ -92,6 +92,12 @@ def test_any_shape_of_a_range_is_timed(network, name):
     assert "x float32[3, 3, 16, 16]" in trtexec("--loadEngine=net.trt", usual, timed).stdout
 
 
+@pytest.mark.parametrize("flags", [[], ["--skipInference"]])
+def test_layers_are_listed_only_when_asked_for(network, flags):
+    assert "stem_node" in trtexec(f"--onnx={network}", *flags, "--verbose").stdout
+    assert "stem_node" not in trtexec(f"--onnx={network}", *flags).stdout
+
+
 def test_flags_without_effect_are_named(network):
     result = trtexec(f"--onnx={network}", "--fp16", "--workspace=4096", "--useDLACore=0", "--calib=absent.cache")
     assert "no effect here: --fp16, --workspace, --useDLACore." in result.stderr
