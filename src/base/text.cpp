@@ -49,6 +49,14 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   }
 }
 
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lower;
+}
+
 std::string join_some(std::span<const std::string> parts, size_t most) {
   if (parts.size() <= most) return join(parts);
   return fmt::format("{} and {} more", join(parts.first(most)), parts.size() - most);

@@ -14,6 +14,9 @@ std::string join(std::span<const int64_t> numbers, std::string_view separator = 
 /// At each of the characters in `separators`. Empty parts are kept.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
+/// Changes only ASCII letters, in any locale.
+std::string lower_case(std::string_view text);
+
 /// "a, b, c and 4 more": a list that stays readable however long it is.
 std::string join_some(std::span<const std::string> parts, size_t most = 3);
 

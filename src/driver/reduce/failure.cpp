@@ -26,10 +26,7 @@ Lines lines_of(std::string_view text) {
 bool tells_of_fault(std::string_view line) {
   constexpr std::array<std::string_view, 8> kSigns = {"error", "fail",      "assert",     "fatal",
                                                       "[e]",   "exception", "obstacle '", "is below"};
-  std::string lower(line);
-  for (char& letter : lower) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
+  const std::string lower = lower_case(line);
   return std::ranges::any_of(kSigns, [&](std::string_view sign) { return lower.find(sign) != lower.npos; });
 }
 
