@@ -52,14 +52,11 @@ std::string format_preprocessing(const Preprocessing& images) {
 
 std::string format_range(const ShapeRange& range) {
   const std::string opt = format_extents(range.opt);
+  if (!has_limits(range)) return fmt::format("no limits; figures are for {}", opt);
   std::vector<std::string> most;
-  bool is_limited = false;
-  for (size_t axis = 0; axis < range.max.size(); ++axis) {
-    const bool is_unlimited = range.max[axis] == std::numeric_limits<int64_t>::max();
-    most.push_back(is_unlimited ? "*" : std::to_string(range.max[axis]));
-    if (range.min[axis] != range.max[axis] && (range.min[axis] > 0 || !is_unlimited)) is_limited = true;
+  for (const int64_t size : range.max) {
+    most.push_back(size == std::numeric_limits<int64_t>::max() ? "*" : std::to_string(size));
   }
-  if (!is_limited) return fmt::format("no limits; figures are for {}", opt);
   return fmt::format("min {}, opt {}, max {}", format_extents(range.min), opt, join(most, "x"));
 }
 

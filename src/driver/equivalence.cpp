@@ -6,8 +6,8 @@
 
 #include "base/error.hpp"
 #include "base/random.hpp"
+#include "driver/outputs.hpp"
 #include "driver/probe_inputs.hpp"
-#include "driver/run.hpp"
 #include "driver/stepwise.hpp"
 #include "ops/control/opaque.hpp"
 

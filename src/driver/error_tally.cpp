@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/math.hpp"
+#include "driver/outputs.hpp"
 
 namespace edgewise {
 namespace {
@@ -29,11 +30,6 @@ void add_numbers(ErrorTally& tally, std::span<const Number> actual, std::span<co
   tally = sums;
 }
 
-std::vector<Tensor> tensors_in(const Datum& datum) {
-  if (datum.is_nothing()) return {};
-  return datum.is_tensor() ? std::vector{datum.tensor()} : datum.sequence().items;
-}
-
 }  // namespace
 
 void ErrorTally::add(const Tensor& actual, const Tensor& expected) {
@@ -49,13 +45,10 @@ void ErrorTally::add(const Tensor& actual, const Tensor& expected) {
 }
 
 void ErrorTally::add_datum(const Datum& actual, const Datum& expected) {
-  std::vector<Tensor> actual_items = tensors_in(actual);
-  std::vector<Tensor> expected_items = tensors_in(expected);
-  const size_t count = std::max(actual_items.size(), expected_items.size());
-  actual_items.resize(count);
-  expected_items.resize(count);
-  for (size_t i = 0; i < count; ++i) {
-    add(actual_items[i], expected_items[i]);
+  const std::span<const Tensor> given = tensors_in(actual);
+  const std::span<const Tensor> wanted = tensors_in(expected);
+  for (size_t i = 0; i < std::max(given.size(), wanted.size()); ++i) {
+    add(i < given.size() ? given[i] : Tensor(), i < wanted.size() ? wanted[i] : Tensor());
   }
 }
 

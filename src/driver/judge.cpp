@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "driver/eval.hpp"
+#include "driver/outputs.hpp"
 #include "driver/scores.hpp"
 #include "driver/statistics.hpp"
 #include "targets/cpu/cpu_target.hpp"
@@ -29,6 +30,10 @@ const NamedError& Judge::Verdict::worst() const {
   return *std::ranges::max_element(outputs, {}, [](const NamedError& output) { return output.error.ratio(); });
 }
 
+MeasuredAccuracy Judge::Verdict::accuracy() const {
+  return {worst().name, worst().error.sqnr_db(), samples, top1_drop, metric_drop};
+}
+
 Judge::Judge(const Graph& original, const CalibrationData& data, const AccuracyGoal& goal, int threads)
     : data_(data),
       threads_(threads),
@@ -44,11 +49,7 @@ Judge::Judge(const Graph& original, const CalibrationData& data, const AccuracyG
 
 std::vector<Datum> Judge::run(Context& context, int64_t index) const {
   const std::vector<Datum> inputs = data_.execute(context, index);
-  std::vector<Datum> outputs;
-  for (size_t i = 0; i < outputs_.size(); ++i) {
-    outputs.push_back(context.output(i));
-  }
-  return outputs;
+  return copy_outputs(context, outputs_.size());
 }
 
 std::vector<Datum> Judge::expected(int64_t index) {

@@ -15,6 +15,7 @@ class Judge {
     std::optional<double> metric_drop;
 
     const NamedError& worst() const;
+    MeasuredAccuracy accuracy() const;
   };
 
   /// The data must outlive it. With labels, verdicts tell the drop of top-1.

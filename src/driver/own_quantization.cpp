@@ -31,8 +31,7 @@ MeasuredAccuracy apply_own_quantizer(Graph& graph, const Target& target, const C
   Judge judge(legalized_for_cpu(graph.clone()), data, options.goal, options.threads);
   if (!find_quantized_nodes(graph).empty()) restore_floats(graph, options.clipping);
   target.own_quantizer()(graph, data);
-  const Judge::Verdict verdict = judge.measure(legalized_for_cpu(graph.clone()), kJudgedSamples);
-  return {verdict.worst().name, verdict.worst().error.sqnr_db(), verdict.samples, verdict.top1_drop};
+  return judge.measure(legalized_for_cpu(graph.clone()), kJudgedSamples).accuracy();
 }
 
 }  // namespace edgewise

@@ -1,7 +1,6 @@
 #include "driver/probe_inputs.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "base/random.hpp"
 #include "data/dataset.hpp"
@@ -31,8 +30,7 @@ int64_t choose_size(const ShapeRange& range, size_t axis, Sizes sizes) {
   constexpr int64_t kHeight = 64;
   constexpr int64_t kWidth = 96;
   const int64_t usual = range.opt[axis];
-  const bool is_chosen = range.min[axis] > 0 || range.max[axis] < std::numeric_limits<int64_t>::max();
-  if (is_chosen) return usual;
+  if (is_chosen(range, axis)) return usual;
   if (axis == 0) return sizes.batch;
   return range.opt.size() == 4 ? std::min(usual, axis == 2 ? kHeight : kWidth) : sizes.length;
 }

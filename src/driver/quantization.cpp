@@ -211,8 +211,7 @@ void Quantization::calibrate_and_search(Engine& engine, const FloatLayers& kept)
           "The device rounds in its own way, and so just misses the accuracy goal; ask for a little more.");
     }
   }
-  accuracy = {verdict.worst().name, verdict.worst().error.sqnr_db(), verdict.samples, verdict.top1_drop,
-              verdict.metric_drop};
+  accuracy = verdict.accuracy();
   if (accuracy->sqnr_db >= kWorryingDb || options_.goal.is_set() || data.is_random()) return;
   listener_.notice(
       fmt::format("The output '{}' keeps only {:.1f} dB in int8. 'edgewise compare' shows where it is lost, "

@@ -8,6 +8,7 @@
 #include "data/npz.hpp"
 #include "data/test_data.hpp"
 #include "driver/files.hpp"
+#include "driver/outputs.hpp"
 #include "driver/scores.hpp"
 #include "tensor/movement.hpp"
 
@@ -103,12 +104,6 @@ void write_results(const std::string& path, const std::vector<Port>& ports, cons
 }
 
 }  // namespace
-
-std::span<const Tensor> tensors_in(const Datum& datum) {
-  if (datum.is_nothing()) return {};
-  if (datum.is_tensor()) return {&datum.tensor(), 1};
-  return datum.sequence().items;
-}
 
 Tensor stack_results(std::span<const Tensor> results) {
   if (results.empty()) fail_internal("there are no results to stack");

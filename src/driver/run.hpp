@@ -41,7 +41,4 @@ RunReport run_samples(Runner& runner, const RunOptions& options);
 /// along a new axis 0. Fails unless their shapes agree.
 Tensor stack_results(std::span<const Tensor> results);
 
-/// A tensor itself, the items of a sequence, or none.
-std::span<const Tensor> tensors_in(const Datum& datum);
-
 }  // namespace edgewise

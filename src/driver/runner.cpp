@@ -1,13 +1,13 @@
 #include "driver/runner.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "base/error.hpp"
 #include "devices/dataflow/interpreter.hpp"
 #include "driver/baking.hpp"
 #include "driver/compile.hpp"
 #include "driver/files.hpp"
+#include "driver/outputs.hpp"
 #include "ir/interpreter.hpp"
 #include "rewrite/driver.hpp"
 #include "runtime/dataflow_executor.hpp"
@@ -19,8 +19,7 @@ namespace {
 /// Whether anyone chose sizes for the input. Until then an image keeps its own.
 bool is_constrained(const Shape& shape, const ShapeRange& range) {
   for (size_t axis = 1; axis < shape.size(); ++axis) {
-    if (shape[axis].is_static()) continue;
-    if (range.min.at(axis) > 0 || range.max.at(axis) < std::numeric_limits<int64_t>::max()) return true;
+    if (!shape[axis].is_static() && is_chosen(range, axis)) return true;
   }
   return false;
 }
@@ -108,10 +107,6 @@ std::unique_ptr<Dataset> Runner::open_data(const std::string& source, Batches ba
   return data;
 }
 
-std::vector<Tensor> Runner::run(const std::vector<Tensor>& inputs) {
-  return graph_ ? interpret(*graph_, inputs) : context_->run(inputs);
-}
-
 std::vector<Tensor> Runner::run(const Dataset& data, int64_t index) {
   std::vector<Tensor> tensors;
   for (const Datum& result : run_data(data, index)) {
@@ -121,7 +116,9 @@ std::vector<Tensor> Runner::run(const Dataset& data, int64_t index) {
 }
 
 std::vector<Datum> Runner::run_data(std::span<const Datum> inputs) {
-  return graph_ ? interpret(*graph_, inputs) : run_context(*context_, inputs, outputs_.size());
+  if (graph_) return interpret(*graph_, inputs);
+  context_->execute(inputs);
+  return copy_outputs(*context_, outputs_.size());
 }
 
 std::vector<Datum> Runner::run_data(const Dataset& data, int64_t index) {
@@ -145,15 +142,6 @@ Context& Runner::context() {
 const std::shared_ptr<const Executable>& Runner::executable() const {
   expect_engine();
   return executable_;
-}
-
-std::vector<Datum> run_context(Context& context, std::span<const Datum> inputs, size_t output_count) {
-  context.execute(inputs);
-  std::vector<Datum> outputs;
-  for (size_t i = 0; i < output_count; ++i) {
-    outputs.push_back(context.output(i));
-  }
-  return outputs;
 }
 
 }  // namespace edgewise

@@ -29,7 +29,7 @@ struct RunnerOptions {
 /// its open sizes stay open.
 ///
 ///     Runner runner("resnet18.engine", {}, listener);
-///     const std::vector<Tensor> outputs = runner.run(runner.open_data("cat.jpg")->sample(0));
+///     const std::vector<Tensor> outputs = runner.run(*runner.open_data("cat.jpg"), 0);
 class Runner {
  public:
   enum class Batches { kWhole, kSplit };
@@ -51,9 +51,7 @@ class Runner {
   /// Opens any source that open_dataset takes, with this runner's shapes and preprocessing.
   std::unique_ptr<Dataset> open_data(const std::string& source, Batches batches = Batches::kWhole) const;
 
-  std::vector<Tensor> run(const std::vector<Tensor>& inputs);
-
-  /// The same, with the sample's name in any error.
+  /// Any error names the sample.
   std::vector<Tensor> run(const Dataset& data, int64_t index);
 
   /// These serve every model, including one that takes or gives sequences or optionals.
@@ -85,8 +83,5 @@ class Runner {
   std::optional<Context> context_;
   bool simulates_ = true;
 };
-
-/// Runs once, and returns copies of the first `output_count` outputs.
-std::vector<Datum> run_context(Context& context, std::span<const Datum> inputs, size_t output_count);
 
 }  // namespace edgewise

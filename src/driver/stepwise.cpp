@@ -2,12 +2,13 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "driver/runner.hpp"
+#include "driver/outputs.hpp"
 #include "driver/targets.hpp"
 #include "ir/inferred_body.hpp"
 #include "ops/evaluation.hpp"
 #include "quant/lowering.hpp"
 #include "rewrite/driver.hpp"
+#include "runtime/context.hpp"
 #include "targets/common/layout.hpp"
 #include "targets/common/schedule.hpp"
 
@@ -68,7 +69,8 @@ std::vector<Datum> run_on_kernels(const Node& node, std::span<const Datum> input
   rewrite(graph, joined({layer_rules(), {global_pool_rule()}}));
   move_channels_last(graph);
   Context context(std::make_shared<const Executable>(Engine{.program = schedule(graph)}), threads);
-  return run_context(context, fed, node.outputs().size());
+  context.execute(fed);
+  return copy_outputs(context, node.outputs().size());
 }
 
 /// What the main graph and its bodies share.

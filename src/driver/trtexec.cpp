@@ -9,7 +9,7 @@
 #include "data/sources.hpp"
 #include "driver/files.hpp"
 #include "driver/inspect.hpp"
-#include "driver/run.hpp"
+#include "driver/outputs.hpp"
 #include "driver/scratch_folder.hpp"
 #include "targets/vendor/tensorrt/precision.hpp"
 
