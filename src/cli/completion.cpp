@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/flags.hpp"
+#include "cli/values.hpp"
 #include "driver/vendor/target_list.hpp"
 #include "quant/range_selection.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 std::string choices_of(const Flag& flag) {
   std::vector<std::string> choices;
   if (flag.name == "--ranges") choices.assign(kRangeMethodNames.begin(), kRangeMethodNames.end());
-  if (flag.name == "--resize") choices = {"crop", "stretch", "letterbox"};
+  if (flag.name == "--resize") choices.assign(kResizeModeNames.begin(), kResizeModeNames.end());
   if (flag.name == "--target") {
     for (const TargetSummary& target : list_targets(std::nullopt, {}).targets) {
       choices.push_back(target.name);

@@ -13,11 +13,10 @@ std::string summary_of(const DeviceEstimate& estimate) {
 }
 
 std::string as_text(const DeviceEstimate& estimate) {
-  constexpr size_t kMostNameWidth = 48;
   Table layers("llrrrr");
   layers.add({"Layer", "Operator", "MACs", "Instructions", "Modelled ms", "Of peak"});
   for (const DeviceLayerEstimate& layer : estimate.layers) {
-    layers.add({shorten(layer.name, kMostNameWidth), layer.op, layer.macs > 0 ? format_magnitude(layer.macs) : "",
+    layers.add({shorten(layer.name), layer.op, layer.macs > 0 ? format_magnitude(layer.macs) : "",
                 with_commas(layer.instructions), fmt::format("{:.3f}", layer.milliseconds),
                 layer.macs > 0 ? fmt::format("{:.0f}%", 100 * layer.share_of_peak) : ""});
   }

@@ -8,8 +8,6 @@
 namespace edgewise::cli {
 namespace {
 
-constexpr size_t kMostNameWidth = 48;
-
 std::string bottleneck_of(const FabricContext& context) {
   return context.is_held_by_host() ? "the host's link" : context.layers[context.slowest_layer].name;
 }
@@ -18,7 +16,7 @@ Table layer_table(const FabricContext& context) {
   Table layers("lllrrrrl");
   layers.add({"Layer", "Operation", "Bits", "MACs", "Units", "Memory", "Cycles", "Clusters"});
   for (const FabricLayer& layer : context.layers) {
-    layers.add({shorten(layer.name, kMostNameWidth), layer.operation, layer.precision,
+    layers.add({shorten(layer.name), layer.operation, layer.precision,
                 layer.macs > 0 ? format_magnitude(layer.macs) : "", with_commas(layer.units), format_bytes(layer.bytes),
                 with_commas(layer.cycles), join(layer.clusters, " ")});
   }
@@ -45,8 +43,7 @@ Table context_table(const FabricEstimate& estimate) {
   for (size_t index = 0; index < estimate.contexts.size(); ++index) {
     const FabricContext& context = estimate.contexts[index];
     contexts.add({std::to_string(index), with_commas(std::ssize(context.layers)), with_commas(context.load_cycles),
-                  with_commas(context.first_cycles), with_commas(context.period()),
-                  shorten(bottleneck_of(context), kMostNameWidth)});
+                  with_commas(context.first_cycles), with_commas(context.period()), shorten(bottleneck_of(context))});
   }
   return contexts;
 }

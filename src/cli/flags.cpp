@@ -9,9 +9,6 @@
 namespace edgewise::cli {
 namespace {
 
-constexpr double kLeastSeconds = 0.001;
-constexpr double kMostSeconds = 86'400;
-
 CommandSpec inspect_command() {
   const Flag disassemble = {"--disassemble", "", "Print an engine's instructions for VTA instead.",
                             [](Text, Arguments& to) { to.disassembles = true; }};

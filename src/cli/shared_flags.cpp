@@ -11,13 +11,11 @@ constexpr double kLeastPercentile = 90;
 }  // namespace
 
 FlagGroup device_flags() {
-  constexpr double kLeastTimeout = 0.001;
-  constexpr double kMostTimeout = 86'400;
   return {"VTA",
           {{"--vta-driver", "PATH", "A library with VTA's C interface, as on a board. Default: the simulator.",
             [](Text text, Arguments& to) { to.vta_driver = text; }},
            {"--vta-timeout", "S", "How long to wait for each run of that device. Default: 10.",
-            [](Text text, Arguments& to) { to.vta_timeout = parse_number(text, kLeastTimeout, kMostTimeout); }}}};
+            [](Text text, Arguments& to) { to.vta_timeout = parse_number(text, kLeastSeconds, kMostSeconds); }}}};
 }
 
 FlagGroup mapper_flags() {

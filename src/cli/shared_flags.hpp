@@ -13,6 +13,8 @@ using Text = const std::string&;
 inline constexpr int64_t kMostThreads = 1024;
 inline constexpr int64_t kMostSamples = 1'000'000'000;
 inline constexpr double kMostDb = 200;
+inline constexpr double kLeastSeconds = 0.001;
+inline constexpr double kMostSeconds = 86'400;
 
 constexpr Flag required(Flag flag) {
   flag.count = Count::kRequired;

@@ -49,11 +49,12 @@ std::string Table::to_string() const {
   return text;
 }
 
-std::string shorten(std::string_view name, size_t most) {
+std::string shorten(std::string_view name) {
+  constexpr size_t kMostWidth = 48;
   constexpr std::string_view kEllipsis = "...";
-  if (width_of(name) <= most || most <= kEllipsis.size()) return std::string(name);
-  const size_t head = (most - kEllipsis.size()) / 3;
-  const size_t tail = most - kEllipsis.size() - head;
+  if (width_of(name) <= kMostWidth) return std::string(name);
+  const size_t head = (kMostWidth - kEllipsis.size()) / 3;
+  const size_t tail = kMostWidth - kEllipsis.size() - head;
   std::string shortened(name.substr(0, character_start(name, head)));
   return shortened.append(kEllipsis).append(name.substr(character_start(name, name.size() - tail)));
 }

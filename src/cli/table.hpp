@@ -24,6 +24,6 @@ class Table {
 };
 
 /// Keeps both ends of a long name, as exporters put what tells nodes apart at either.
-std::string shorten(std::string_view name, size_t most);
+std::string shorten(std::string_view name);
 
 }  // namespace edgewise::cli

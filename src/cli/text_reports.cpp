@@ -16,8 +16,6 @@
 namespace edgewise::cli {
 namespace {
 
-constexpr size_t kMostNameWidth = 48;
-
 using OperatorCounts = std::map<std::string, int64_t>;
 
 std::string section(std::string_view title, const Table& table) {
@@ -106,8 +104,8 @@ std::vector<std::string> layer_cells(const LayerReport& layer) {
       layer.output.is_static() ? format_extents(extents_of(*layer.output.shape)) : layer.output.to_string();
   const std::string kernel =
       layer.products.empty() ? layer.kernel : fmt::format("{} ({})", layer.kernel, layer.products);
-  return {indent + shorten(layer.name, kMostNameWidth), layer.op, kernel,
-          layer.conversion.empty() ? layer.precision : layer.conversion, shape};
+  return {indent + shorten(layer.name), layer.op, kernel, layer.conversion.empty() ? layer.precision : layer.conversion,
+          shape};
 }
 
 Table layer_table(const std::vector<LayerReport>& layers) {
@@ -335,7 +333,7 @@ std::string as_text(const CompareReport& report) {
   Table layers("lllrr");
   layers.add({"Layer", "Operator", "Precision", "Local", "Accumulated"});
   for (const LayerError& layer : report.layers) {
-    layers.add({std::string(2 * static_cast<size_t>(layer.depth), ' ') + shorten(layer.name, kMostNameWidth), layer.op,
+    layers.add({std::string(2 * static_cast<size_t>(layer.depth), ' ') + shorten(layer.name), layer.op,
                 layer.is_int8 ? "int8" : "", layer.local ? format_db(layer.local->sqnr_db()) : "",
                 format_db(layer.accumulated.sqnr_db())});
   }

@@ -9,7 +9,6 @@
 namespace edgewise::cli {
 namespace {
 
-constexpr double kMostSeconds = 86'400;
 constexpr int64_t kMostIterations = 10'000'000;
 
 /// Those of TensorRT 7 to 10. Each is a switch, or has its value after "=".

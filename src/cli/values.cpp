@@ -1,7 +1,6 @@
 #include "cli/values.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 #include <optional>
@@ -11,9 +10,6 @@
 
 namespace edgewise::cli {
 namespace {
-
-/// In the order of ResizeMode.
-constexpr std::array<std::string_view, 3> kResizeModes = {"crop", "stretch", "letterbox"};
 
 constexpr std::string_view kNameSigns = "=:";
 
@@ -117,12 +113,12 @@ RangeMethod parse_range_method(std::string_view text) {
 }
 
 ResizeMode parse_resize_mode(std::string_view text) {
-  const auto* const found = std::find(kResizeModes.begin(), kResizeModes.end(), text);
-  if (found == kResizeModes.end()) fail_usage("give crop, stretch or letterbox");
-  return static_cast<ResizeMode>(found - kResizeModes.begin());
+  const auto* const found = std::find(kResizeModeNames.begin(), kResizeModeNames.end(), text);
+  if (found == kResizeModeNames.end()) fail_usage("give crop, stretch or letterbox");
+  return static_cast<ResizeMode>(found - kResizeModeNames.begin());
 }
 
-std::string_view resize_mode_name(ResizeMode mode) { return kResizeModes.at(static_cast<size_t>(mode)); }
+std::string_view resize_mode_name(ResizeMode mode) { return kResizeModeNames.at(static_cast<size_t>(mode)); }
 
 void add_named_shapes(std::string_view text, NamedExtents& shapes) {
   while (!text.empty()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 #include <vector>
 
@@ -28,6 +29,9 @@ float parse_scale(std::string_view text);
 InputRange parse_input_range(std::string_view text);
 
 RangeMethod parse_range_method(std::string_view text);
+
+/// In the order of ResizeMode.
+inline constexpr std::array<std::string_view, 3> kResizeModeNames = {"crop", "stretch", "letterbox"};
 
 ResizeMode parse_resize_mode(std::string_view text);
 std::string_view resize_mode_name(ResizeMode mode);

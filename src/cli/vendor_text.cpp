@@ -8,6 +8,7 @@
 #include "cli/console.hpp"
 #include "cli/table.hpp"
 #include "cli/vendor_reports.hpp"
+#include "driver/inspect.hpp"
 
 namespace edgewise::cli {
 namespace {
@@ -38,14 +39,13 @@ std::string limit_title(const vendor::Limit& limit) {
 /// A line for each flaw, with the nodes that have it.
 std::vector<std::string> format_breaches(std::span<const vendor::Breach> breaches) {
   constexpr size_t kMostNames = 4;
-  constexpr size_t kMostNameWidth = 48;
   constexpr size_t kMostLines = 16;
   std::vector<std::string> flaws;
   std::map<std::string, std::vector<std::string>> nodes;
   for (const vendor::Breach& breach : breaches) {
     if (!nodes.contains(breach.flaw)) flaws.push_back(breach.flaw);
     std::vector<std::string>& names = nodes[breach.flaw];
-    if (!breach.node.empty()) names.push_back(shorten(breach.node, kMostNameWidth));
+    if (!breach.node.empty()) names.push_back(shorten(breach.node));
   }
   std::vector<std::string> lines;
   for (const std::string& flaw : std::span(flaws).first(std::min(flaws.size(), kMostLines))) {
@@ -119,10 +119,7 @@ Table findings_table(std::span<const Finding> findings) {
 Table file_table(const ExportReport& report) {
   Table table("ll");
   for (const ExportedPart& part : report.parts) {
-    int64_t nodes = 0;
-    for (const auto& [name, count] : part.file.operators) {
-      nodes += count;
-    }
+    const int64_t nodes = count_nodes(part.file.operators);
     table.add({part.file.path,
                fmt::format("for the {}: {}, opset {}, {}", part.is_on_device ? "device" : "host",
                            count_of(nodes, "node"), part.file.opset.value_or(0), format_bytes(part.file.bytes))});
