@@ -31,10 +31,16 @@ class Recorder final : public Listener {
   Listener& next_;
 };
 
-template <class Report>
-Result present(const Report& report, bool finds_fault = false) {
-  return {as_text(report), dump(as_json(report)), finds_fault ? 1 : 0};
-}
+/// Makes a result of a report, in the forms that are wanted.
+struct Presenter {
+  bool gives_text;
+  bool gives_json;
+
+  template <class Report>
+  Result operator()(const Report& report, bool finds_fault = false) const {
+    return {gives_text ? as_text(report) : "", gives_json ? dump(as_json(report)) : "", finds_fault ? 1 : 0};
+  }
+};
 
 Runner open_runner(const Arguments& arguments, Listener& listener) {
   return {arguments.file, runner_options(arguments), listener};
@@ -63,7 +69,7 @@ EvalReport eval(const Arguments& arguments, Listener& listener) {
   return evaluate_accuracy(runner, {arguments.input.value(), arguments.labels.value(), arguments.scores.value_or("")});
 }
 
-Result convert(const Arguments& arguments, Recorder& listener) {
+Result convert(const Arguments& arguments, Recorder& listener, const Presenter& present) {
   const auto pipeline = arguments.command == Command::kCompile ? compile_file : quantize_file;
   const CompileOptions options = compile_options(arguments);
   const ConversionReport report = pipeline(compile_paths(arguments), options, listener);
@@ -74,7 +80,7 @@ Result convert(const Arguments& arguments, Recorder& listener) {
   return present(report);
 }
 
-Result compare_files(const Arguments& arguments, Recorder& listener) {
+Result compare_files(const Arguments& arguments, Recorder& listener, const Presenter& present) {
   CompareOptions options{.input = arguments.input.value_or(""), .running = runner_options(arguments)};
   options.min_sqnr_db = arguments.min_sqnr_db.value_or(options.min_sqnr_db);
   const CompareReport report = compare(arguments.file, arguments.second_file, options, listener);
@@ -86,7 +92,7 @@ Result compare_files(const Arguments& arguments, Recorder& listener) {
   return present(report, !report.passes());
 }
 
-Result check(const Arguments& arguments, Recorder& listener) {
+Result check(const Arguments& arguments, Recorder& listener, const Presenter& present) {
   const CheckReport report = check_file(arguments.file, export_options(arguments), listener);
   if (arguments.page) write_page(*arguments.page, check_page(report), listener.notices);
   return present(report, report.count(vendor::Severity::kObstacle) > 0);
@@ -104,7 +110,8 @@ void check_page_path(const Arguments& arguments) {
 
 }  // namespace
 
-Result execute(const Arguments& arguments, Listener& outer) {
+Result execute(const Arguments& arguments, Listener& outer, Forms forms) {
+  const Presenter present{forms == Forms::kBoth || !arguments.json, forms == Forms::kBoth || arguments.json};
   Recorder listener(outer);
   if (arguments.page) check_page_path(arguments);
   switch (arguments.command) {
@@ -120,7 +127,7 @@ Result execute(const Arguments& arguments, Listener& outer) {
                               {arguments.from, arguments.to, arguments.shapes}, listener));
     case Command::kQuantize:
     case Command::kCompile:
-      return convert(arguments, listener);
+      return convert(arguments, listener, present);
     case Command::kDequantize:
       return present(dequantize_file(arguments.file, arguments.output.value(), clipping_of(arguments), listener));
     case Command::kRun:
@@ -128,11 +135,11 @@ Result execute(const Arguments& arguments, Listener& outer) {
     case Command::kBench:
       return present(bench(arguments, listener));
     case Command::kCompare:
-      return compare_files(arguments, listener);
+      return compare_files(arguments, listener, present);
     case Command::kEval:
       return present(eval(arguments, listener));
     case Command::kCheck:
-      return check(arguments, listener);
+      return check(arguments, listener, present);
     case Command::kExport:
       return present(export_file(arguments.file, arguments.output.value(), export_options(arguments), listener));
     case Command::kTargets:

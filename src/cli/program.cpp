@@ -10,7 +10,7 @@ namespace {
 /// The progress line is gone by the time that it returns.
 Result execute_on_console(const Arguments& arguments) {
   Console console;
-  return execute(arguments, console);
+  return execute(arguments, console, Forms::kChosen);
 }
 
 }  // namespace
