@@ -107,7 +107,7 @@ class Simplifier {
       if (options_.baked) prepare(model);
       return std::move(model.graph);
     };
-    const auto load_written = [&] { return load_onnx(staged_.path(), UnknownOperators::kKeep).graph; };
+    const auto load_written = [&] { return staged_.load().graph; };
     report_.check = check_equivalence(load_original, load_written, options_.baked ? ShapeOptions() : options_.shapes);
     if (report_.check->verdict != Equivalence::Verdict::kDifferent) return;
     fail_internal(

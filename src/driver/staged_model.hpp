@@ -1,13 +1,17 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
+#include "base/file_draft.hpp"
+#include "base/function_ref.hpp"
 #include "onnx/model.hpp"
 
 namespace edgewise {
 
-/// An ONNX file that can be read back before it takes its place. Unless it is published, it leaves nothing behind.
+/// An ONNX file, or one that goes with it, that can be read back before it takes its place. Until it is published it
+/// has no name, so that not even a kill leaves it behind. Only the external data of a model over 2 GB has a hidden one.
 class StagedModel {
  public:
   explicit StagedModel(const std::string& destination);
@@ -15,23 +19,29 @@ class StagedModel {
   StagedModel& operator=(const StagedModel&) = delete;
   ~StagedModel();
 
-  /// Where to write it for now. The file's name is the final one, as that of its external data is made from it.
-  const std::string& path() const { return path_; }
-
-  /// Replaces what was saved before. It fails where publishing would write over the model's own external data.
+  /// Each replaces what was saved before. It fails where publishing would write over the model's own external data.
   SavedModel save(const Model& model, std::optional<int> opset = std::nullopt);
   void save_bytes(std::string_view contents);
+
+  /// For a function that writes one file, to the path that it is given.
+  void save_with(FunctionRef<void(const std::string& path)> write);
+
+  /// What `save` wrote.
+  Model load() const;
 
   void publish();
 
  private:
-  std::string data_destination() const;
+  void take_hidden_file();
+  void drop_hidden_data();
+  void draft(std::span<const SharedBytes> pieces);
 
   std::string destination_;
   bool is_stream_;
-  std::string folder_;
-  std::string path_;
-  std::optional<std::string> data_path_;
+  std::string hidden_path_;                 // exists only between the end of a write and `take_hidden_file`
+  std::optional<std::string> hidden_data_;  // which `contents_` refers to
+  SharedBytes contents_;
+  std::optional<FileDraft> draft_;  // none for a stream, which would take it at once
 };
 
 }  // namespace edgewise

@@ -80,7 +80,9 @@ TEST(StagedModel, LeavesTheOldFileUntilItIsPublished) {
   EXPECT_EQ(count_files(), 1);
   {
     StagedModel staged(path);
+    staged.save_bytes("first");
     staged.save_bytes("new");
+    EXPECT_EQ(map_file(path).text(), "old");
     staged.publish();
   }
   EXPECT_EQ(map_file(path).text(), "new");
