@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "driver/files.hpp"
 #include "driver/stopwatch.hpp"
 
 namespace edgewise {
@@ -61,7 +62,10 @@ BenchReport benchmark(Runner& runner, std::span<const Datum> inputs, const Bench
   report.estimate = estimate_device(runner.engine().program);
   report.fabric = estimate_fabric(runner.engine().program);
   report.is_simulated = report.fabric || (report.estimate && runner.simulates());
-  if (options.trace) write_file(*options.trace, trace_device(runner.engine().program));
+  if (options.trace) {
+    check_output("--trace", *options.trace, {runner.path(), options.input});
+    write_file(*options.trace, trace_device(runner.engine().program));
+  }
   for (size_t i = 0; i < inputs.size(); ++i) {
     report.inputs.push_back({runner.inputs()[i].name, inputs[i].type()});
   }

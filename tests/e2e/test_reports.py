@@ -7,7 +7,16 @@ import pytest
 from PIL import Image
 
 from tests.e2e.graphs import save_model, small_network
-from tests.e2e.support import DEMO, compile_engine, edgewise, edgewise_json, operators, save_arrays
+from tests.e2e.support import (
+    DEMO,
+    WRONG_USAGE,
+    compile_engine,
+    edgewise,
+    edgewise_json,
+    error_of,
+    operators,
+    save_arrays,
+)
 from tests.e2e.test_habits import page_data
 
 BRIEFLY = ["--seconds", 0.1]
@@ -74,6 +83,11 @@ def test_bench_reports_consistent_statistics(demo_int8_engine):
 def test_bench_takes_a_model_and_an_input():
     report = edgewise_json("bench", DEMO / "model.onnx", *BRIEFLY, "--input", DEMO / "test" / "0000.png")
     assert report["runs"] >= 1
+
+
+def test_a_trace_does_not_replace_the_engine(network, tmp_path):
+    engine = compile_engine(network, tmp_path / "model.engine")
+    assert "would overwrite" in error_of("bench", engine, "--trace", engine, status=WRONG_USAGE)
 
 
 def test_profile_lists_layers_under_the_users_node_names(tmp_path):
