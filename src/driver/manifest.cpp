@@ -17,6 +17,15 @@ using Json = nlohmann::ordered_json;
 constexpr std::string_view kFormat = "edgewise-manifest";
 constexpr int kVersion = 1;
 
+/// Copying and printing JSON recurse, so its depth must be bounded.
+Json parse_shallow(std::string_view contents) {
+  constexpr int kMostDepth = 16;
+  return Json::parse(contents, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    if (depth > kMostDepth) fail("it is nested more than {} deep; export the model again", kMostDepth);
+    return true;
+  });
+}
+
 Model join_files(const Json& json, const fs::path& folder, UnknownOperators unknown) {
   if (json.at("version") != kVersion) {
     fail("it has version {}, and this Edgewise reads {}; use a newer one", json.at("version").dump(), kVersion);
@@ -26,8 +35,9 @@ Model join_files(const Json& json, const fs::path& folder, UnknownOperators unkn
   for (const Json& part : json.at("parts")) {
     const fs::path file = part.at("file").get<std::string>();
     if (file != file.filename()) fail("the part '{}' must lie beside it, and be named without a folder", file.string());
-    parts.push_back(load_onnx((folder / file).string(), unknown));
-    files.insert((folder / file).string());
+    const std::string path = (folder / file).string();
+    if (!files.insert(path).second) fail("it lists the part '{}' twice; export the model again", file.string());
+    parts.push_back(load_onnx(path, unknown));
     files.merge(parts.back().info.data_files);
   }
   if (parts.empty()) fail("it lists no part; export the model again");
@@ -78,7 +88,7 @@ bool looks_like_manifest(std::string_view contents) {
 
 Model load_manifest(std::string_view contents, const std::string& path, UnknownOperators unknown) {
   try {
-    return join_files(Json::parse(contents), fs::path(path).parent_path(), unknown);
+    return join_files(parse_shallow(contents), fs::path(path).parent_path(), unknown);
   } catch (const Json::exception& error) {
     fail("the manifest '{}' is damaged ({}); export the model again", path, error.what());
   } catch (const Error& error) {

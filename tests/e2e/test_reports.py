@@ -51,6 +51,25 @@ def test_inspect_describes_a_model_as_it_is_written():
     assert report["nodes"] == len(operators(DEMO / "model.onnx"))
 
 
+DEEP = "[" * 200_000 + "]" * 200_000
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        (f'"version": {DEEP}', "nested more than"),
+        (f'"other": {DEEP}, "version": 1', "nested more than"),
+        ('"version": 1, "parts": [{"file": "network.onnx"}, {"file": "network.onnx"}]', "twice"),
+    ],
+    ids=["deep version", "deep field", "repeated part"],
+)
+@pytest.mark.usefixtures("network")
+def test_inspect_refuses_an_absurd_manifest(fields, words, tmp_path):
+    manifest = tmp_path / "out.manifest.json"
+    manifest.write_text(f'{{"format": "edgewise-manifest", {fields}, "inputs": ["x"], "outputs": ["y"]}}')
+    assert words in error_of("inspect", manifest)
+
+
 def test_inspect_names_inputs_and_outputs_in_text(demo_int8_engine):
     printed = edgewise("inspect", demo_int8_engine).stdout
     assert "image" in printed
