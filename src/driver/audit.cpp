@@ -82,7 +82,8 @@ Work work_of(const Program& program, const std::vector<Fact>& facts, const Symbo
       const Dim macs = count_macs(step.op, input_facts(step, facts), facts[step.outputs[0]]);
       const bool is_integer = ops::fused_part(step.op) != nullptr && ops::is_8_bit(facts[step.inputs[0]].type.dtype);
       int64_t& on_host = is_integer ? heaviest.integer : heaviest.floating;
-      (step.op.traits().runs_on_device ? heaviest.device : on_host) += count_at(macs, sizes);
+      int64_t& total = step.op.traits().runs_on_device ? heaviest.device : on_host;
+      total = checked_add(total, count_at(macs, sizes));
     }
     work = {checked_add(work.integer, heaviest.integer), checked_add(work.floating, heaviest.floating),
             checked_add(work.device, heaviest.device)};
@@ -106,10 +107,10 @@ void report_float_layers(const Graph& graph, const Target& target, const FloatLa
   });
   for (const auto& [reason, names] : layers) {
     // The user may want to keep or overrule a choice, and needs every name for that.
-    const bool is_chosen =
+    const bool is_choice =
         std::ranges::any_of(chosen, [why = reason](const auto& layer) { return layer.second == why; });
     listener.notice(fmt::format("{} left in float, because {}: {}.", count_of(std::ssize(names), "layer"), reason,
-                                is_chosen ? join(names) : join_some(names)));
+                                is_choice ? join(names) : join_some(names)));
   }
 }
 
