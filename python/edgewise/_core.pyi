@@ -2,6 +2,8 @@ from collections.abc import Callable
 from typing import Any
 
 version: str
+most_threads: int
+most_seconds: float
 
 class LoadedEngine:
     def run(self, inputs: dict[str, Any], adapt: Callable[[int, Any], Any], /) -> dict[str, Any] | None: ...

@@ -12,13 +12,13 @@ from edgewise.errors import InputError
 Array = NDArray[Any]
 
 # An element of these takes a whole byte.
-_CARRIERS = {"int4": "int8", "uint4": "uint8", "int2": "int8", "uint2": "uint8"}
+CARRIERS = {"int4": "int8", "uint4": "uint8", "int2": "int8", "uint2": "uint8"}
 
 
 @functools.cache
 def dtype_named(name: str) -> np.dtype[Any]:
     if not name.startswith(("bfloat", "float8", "float4")):
-        return np.dtype(_CARRIERS.get(name, name))
+        return np.dtype(CARRIERS.get(name, name))
     try:
         narrow = importlib.import_module("ml_dtypes")
     except ImportError as error:

@@ -7,13 +7,14 @@ import numpy as np
 from onnx.backend.base import Backend, BackendRep, namedtupledict
 
 import onnx
+from edgewise.arrays import CARRIERS
 from edgewise.engine import Engine, load
 from edgewise.errors import InputError, UsageError
 from edgewise.port import Port
 
 
 def _as_onnx_has_it(value: Any, port: Port) -> Any:
-    if port.element_type not in ("int4", "uint4", "int2", "uint2") or not isinstance(value, np.ndarray):
+    if port.element_type not in CARRIERS or not isinstance(value, np.ndarray):
         return value
     return value.astype(
         onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.DataType.Value(port.element_type.upper()))

@@ -14,8 +14,6 @@ from edgewise.native import core, logger
 from edgewise.port import Port
 from edgewise.report import Report
 
-_MOST_THREADS = 1024
-
 
 def _adapt(ports: Sequence[Port], index: int, value: Any) -> Any:
     port = ports[index]
@@ -96,10 +94,12 @@ def load(
     `threads` is how many work on each run, by default one for each processor. Where several threads or processes run
     engines at once, give each its share.
     """
-    if threads is not None and not 1 <= threads <= _MOST_THREADS:
-        raise UsageError(f"threads is {threads}; give a whole number from 1 to {_MOST_THREADS}")
-    if vta_timeout is not None and not vta_timeout > 0:
-        raise UsageError(f"vta_timeout is {vta_timeout}; give a positive number of seconds")
+    if threads is not None and not 1 <= threads <= core.most_threads:
+        raise UsageError(f"threads is {threads}; give a whole number from 1 to {core.most_threads}")
+    if vta_timeout is not None and not 0 < vta_timeout <= core.most_seconds:
+        raise UsageError(
+            f"vta_timeout is {vta_timeout}; give a positive number of seconds, up to {core.most_seconds:g}"
+        )
     if isinstance(source, str | os.PathLike):
         name, content = os.fsencode(source), None
     else:

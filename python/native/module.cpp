@@ -7,6 +7,7 @@
 #include "base/file.hpp"
 #include "cli/execute.hpp"
 #include "cli/program.hpp"
+#include "cli/shared_flags.hpp"
 #include "driver/files.hpp"
 #include "engine/file.hpp"
 #include "loaded_engine.hpp"
@@ -83,6 +84,8 @@ NB_MODULE(_core, module) {
   // An engine that a traceback or a daemon thread still holds at exit is no leak worth a warning.
   nb::set_leak_warnings(false);
   module.attr("version") = EDGEWISE_VERSION;
+  module.attr("most_threads") = edgewise::cli::kMostThreads;
+  module.attr("most_seconds") = edgewise::cli::kMostSeconds;
   nb::class_<LoadedEngine>(module, "LoadedEngine")
       .def("run", &LoadedEngine::run)
       .def("describe", &LoadedEngine::describe)

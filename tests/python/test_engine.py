@@ -231,3 +231,9 @@ def test_ctrl_c_stops_calibration(network, ctrl_c):
     ctrl_c.start()
     with pytest.raises(KeyboardInterrupt):
         edgewise.compile(network, "random", calib_count=10_000_000)
+
+
+@pytest.mark.parametrize(("keyword", "value"), [("threads", 0), ("threads", 1025), ("vta_timeout", float("inf"))])
+def test_load_has_the_limits_of_the_flags(keyword, value):
+    with pytest.raises(edgewise.UsageError, match=f"{keyword} is"):
+        edgewise.load(small_network(), **{keyword: value})
