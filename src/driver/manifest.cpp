@@ -12,24 +12,19 @@ namespace edgewise {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::ordered_json;
+
+/// Reading this kind never recurses, however deep a file is nested. The ordered kind copies its members as it grows.
+using Json = nlohmann::json;
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr std::string_view kFormat = "edgewise-manifest";
 constexpr int kVersion = 1;
 
-/// Copying and printing JSON recurse, so its depth must be bounded.
-Json parse_shallow(std::string_view contents) {
-  constexpr int kMostDepth = 16;
-  return Json::parse(contents, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth > kMostDepth) fail("it is nested more than {} deep; export the model again", kMostDepth);
-    return true;
-  });
-}
-
 Model join_files(const Json& json, const fs::path& folder, UnknownOperators unknown) {
-  if (json.at("version") != kVersion) {
-    fail("it has version {}, and this Edgewise reads {}; use a newer one", json.at("version").dump(), kVersion);
-  }
+  const Json& version = json.at("version");
+  if (!version.is_number()) fail("its version is no number; export the model again");
+  if (version != kVersion)
+    fail("it has version {}, and this Edgewise reads {}; use a newer one", version.dump(), kVersion);
   std::vector<Model> parts;
   std::set<std::string> files;
   for (const Json& part : json.at("parts")) {
@@ -65,18 +60,18 @@ Model join_files(const Json& json, const fs::path& folder, UnknownOperators unkn
 }  // namespace
 
 std::string encode_manifest(const Manifest& manifest) {
-  Json json = {{"format", kFormat}, {"version", kVersion}, {"target", manifest.target}};
+  OrderedJson json = {{"format", kFormat}, {"version", kVersion}, {"target", manifest.target}};
   json["inputs"] = manifest.inputs;
   json["outputs"] = manifest.outputs;
   for (const Manifest::Part& part : manifest.parts) {
-    Json entry = {{"file", part.file}, {"runs_on", part.is_on_device ? "device" : "host"}};
+    OrderedJson entry = {{"file", part.file}, {"runs_on", part.is_on_device ? "device" : "host"}};
     entry["inputs"] = part.inputs;
     entry["outputs"] = part.outputs;
     json["parts"].push_back(std::move(entry));
   }
   try {
     return json.dump(2) + "\n";
-  } catch (const Json::type_error&) {
+  } catch (const OrderedJson::type_error&) {
     fail("a manifest holds only names in UTF-8; rename the file, or the model's tensors");
   }
 }
@@ -88,7 +83,7 @@ bool looks_like_manifest(std::string_view contents) {
 
 Model load_manifest(std::string_view contents, const std::string& path, UnknownOperators unknown) {
   try {
-    return join_files(parse_shallow(contents), fs::path(path).parent_path(), unknown);
+    return join_files(Json::parse(contents), fs::path(path).parent_path(), unknown);
   } catch (const Json::exception& error) {
     fail("the manifest '{}' is damaged ({}); export the model again", path, error.what());
   } catch (const Error& error) {

@@ -57,8 +57,8 @@ DEEP = "[" * 200_000 + "]" * 200_000
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
-        (f'"version": {DEEP}', "nested more than"),
-        (f'"other": {DEEP}, "version": 1', "nested more than"),
+        (f'"version": {DEEP}', "version is no number"),
+        (f'"other": {DEEP}, "version": 1', "is damaged"),
         ('"version": 1, "parts": [{"file": "network.onnx"}, {"file": "network.onnx"}]', "twice"),
     ],
     ids=["deep version", "deep field", "repeated part"],
