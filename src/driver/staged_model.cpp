@@ -38,8 +38,9 @@ std::vector<SharedBytes> with_data_in(const SharedBytes& model, const std::strin
 StagedModel::StagedModel(const std::string& destination)
     : destination_(resolve_links(destination)), is_stream_(is_stream_file(destination)) {
   std::error_code ignored;
-  const fs::path folder = is_stream_ ? fs::temp_directory_path(ignored) : fs::path(destination_).parent_path();
-  hidden_path_ = (folder / fmt::format(".edgewise-{:08x}", std::random_device()())).string();
+  const fs::path final_path(destination_);
+  const fs::path folder = is_stream_ ? fs::temp_directory_path(ignored) : final_path.parent_path();
+  hidden_path_ = (folder / fmt::format(".{}.{:08x}", final_path.filename().string(), std::random_device()())).string();
 }
 
 StagedModel::~StagedModel() {
