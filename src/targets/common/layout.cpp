@@ -8,6 +8,7 @@
 #include "ops/reduction/reduce.hpp"
 #include "rewrite/rules/operands.hpp"
 #include "rewrite/transposes.hpp"
+#include "targets/common/walk.hpp"
 
 namespace edgewise {
 namespace {
@@ -36,23 +37,17 @@ bool prefers_channels_last(const Node& node) {
 Rule global_pool_rule() { return {"global-pool-to-reduce", Exactness::kBitExact, global_pool_to_reduce}; }
 
 void move_channels_last(Graph& graph) {
-  std::vector<size_t> order;
-  for (const Node* node : graph.sorted_nodes()) {
-    order.push_back(node->id());
-  }
   // Each node is visited once, so transposes only ever move towards the outputs.
-  for (const size_t id : order) {
-    const Node* node = graph.find_node(id);
-    if (node == nullptr) continue;
-    Patch patch(graph, node);
-    if (permutation_of(node) && permutation_of(node->input(0)->producer())) {
-      patch.replace(node->output(), transposed(patch, node->input(0), *permutation_of(node)));
-    } else if (!prefers_channels_last(*node) ||
-               !move_to_layout(*node, channels_to_last(node->output()->shape()->size()), patch)) {
-      continue;
+  for_each_surviving_node(graph, [&](const Node& node) {
+    Patch patch(graph, &node);
+    if (permutation_of(&node) && permutation_of(node.input(0)->producer())) {
+      patch.replace(node.output(), transposed(patch, node.input(0), *permutation_of(&node)));
+    } else if (!prefers_channels_last(node) ||
+               !move_to_layout(node, channels_to_last(node.output()->shape()->size()), patch)) {
+      return;
     }
     patch.commit();
-  }
+  });
 }
 
 }  // namespace edgewise

@@ -13,6 +13,7 @@
 #include "quant/weighted_sum.hpp"
 #include "rewrite/rules/operands.hpp"
 #include "targets/common/host.hpp"
+#include "targets/common/walk.hpp"
 #include "targets/vta/image_view.hpp"
 #include "targets/vta/rescaling.hpp"
 #include "targets/vta/tiling.hpp"
@@ -144,26 +145,16 @@ class Lowerer {
       : config_(config), graph_(graph), report_(report) {}
 
   void run() {
-    visit_nodes([&](const Node& node) {
+    for_each_surviving_node(graph_, [&](const Node& node) {
       if (node.op().is<ops::Quantize>()) lower_to_codes(node);
       if (node.op().is<ops::GlobalPool>()) spell_global_maximum(node);
     });
-    visit_nodes([&](const Node& node) {
+    for_each_surviving_node(graph_, [&](const Node& node) {
       if (output_channel_axis(node) && as_coded(node.input(0)) && coded_weights(node)) lower_to_sums(node);
     });
   }
 
  private:
-  void visit_nodes(FunctionRef<void(const Node&)> visit) {
-    std::vector<size_t> ids;
-    for (const Node* node : graph_.sorted_nodes()) {
-      ids.push_back(node->id());
-    }
-    for (const size_t id : ids) {
-      if (const Node* node = graph_.find_node(id)) visit(*node);
-    }
-  }
-
   Value* image_of(const SumTerm& term, size_t axis, Patch& patch) const {
     return to_image(patch, as_coded(term.input)->codes, axis, config_.batch());
   }
