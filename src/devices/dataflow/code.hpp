@@ -58,7 +58,8 @@ struct Curve {
 /// One number for all channels, or one for each. The channels are the last axis of the result.
 using ByChannel = std::vector<int64_t>;
 
-inline int64_t at_channel(const ByChannel& numbers, int64_t channel) {
+template <class Number>
+Number at_channel(const std::vector<Number>& numbers, int64_t channel) {
   return numbers[numbers.size() == 1 ? 0 : channel];
 }
 

@@ -37,7 +37,9 @@ class Scheduler {
   }
 
  private:
-  int64_t current(Module module) const { return started_[module] > 0 ? queues_[module][started_[module] - 1] : -1; }
+  int64_t current(Module module) const {
+    return started_[module] > 0 ? queues_[module][started_[module] - 1] : kNoInstruction;
+  }
 
   double ready_time(Module module) const {
     if (started_[module] == queues_[module].size()) return kNever;

@@ -18,7 +18,7 @@ void lower_to_layers(Graph& graph);
 /// For the processor alone, whose attention is one step.
 void fuse_attention(Graph& graph);
 
-/// Both.
+/// `lower_to_layers`, and then `fuse_attention`.
 void lower_for_host(Graph& graph);
 
 }  // namespace edgewise

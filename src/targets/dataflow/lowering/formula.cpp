@@ -11,15 +11,14 @@ namespace {
 
 constexpr int64_t kTableReach = int64_t{1} << 29;
 
-double at(const Reals& numbers, int64_t channel) { return numbers[numbers.size() == 1 ? 0 : channel]; }
-
 /// Of what goes into the clamp or the function.
 double sum_bound(const Formula& formula, int64_t channel) {
-  double bound = std::max(at(formula.core_bounds, channel), 1.0) * std::fabs(at(formula.scales, channel));
+  double bound =
+      std::max(at_channel(formula.core_bounds, channel), 1.0) * std::fabs(at_channel(formula.scales, channel));
   for (const Formula::Term& term : formula.addends) {
-    bound += std::max(term.bound, 1.0) * std::fabs(at(term.scales, channel));
+    bound += std::max(term.bound, 1.0) * std::fabs(at_channel(term.scales, channel));
   }
-  return bound + std::fabs(at(formula.biases, channel));
+  return bound + std::fabs(at_channel(formula.biases, channel));
 }
 
 double largest_sum(const Formula& formula) {
@@ -43,10 +42,10 @@ int64_t fixed(double number, int shift) { return std::llround(std::ldexp(number,
 void add_sum(const Formula& formula, int64_t channel, double gain, Finish& finish) {
   const int shift = shift_for(sum_bound(formula, channel) * std::fabs(gain));
   finish.shifts.push_back(shift);
-  finish.multipliers.push_back(fixed(at(formula.scales, channel) * gain, shift));
-  finish.biases.push_back(fixed(at(formula.biases, channel) * gain, shift));
+  finish.multipliers.push_back(fixed(at_channel(formula.scales, channel) * gain, shift));
+  finish.biases.push_back(fixed(at_channel(formula.biases, channel) * gain, shift));
   for (size_t i = 0; i < formula.addends.size(); ++i) {
-    finish.addends[i].multipliers.push_back(fixed(at(formula.addends[i].scales, channel) * gain, shift));
+    finish.addends[i].multipliers.push_back(fixed(at_channel(formula.addends[i].scales, channel) * gain, shift));
   }
 }
 
@@ -54,7 +53,7 @@ void finish_with_clamp(const Formula& formula, const CodeRange& codes, Finish& f
   finish.lows.clear();
   finish.highs.clear();
   for (int64_t channel = 0; channel < formula.channels(); ++channel) {
-    const double gain = at(formula.factors, channel) / codes.step;
+    const double gain = at_channel(formula.factors, channel) / codes.step;
     add_sum(formula, channel, gain, finish);
     const auto code_of = [&](double number) {
       const double code = (gain == 0 ? 0 : std::nearbyint(number * gain)) + static_cast<double>(codes.zero_point);
@@ -157,7 +156,7 @@ double Formula::bound() const {
     const auto clamped = [&](double number) { return std::fabs(std::min(std::max(number, low), high)); };
     const double sum = sum_bound(*this, channel);
     const double own = function ? of_function : std::max(clamped(sum), clamped(-sum));
-    largest = std::max(largest, own * std::fabs(at(factors, channel)));
+    largest = std::max(largest, own * std::fabs(at_channel(factors, channel)));
   }
   return largest;
 }

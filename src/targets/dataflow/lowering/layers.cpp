@@ -39,8 +39,8 @@ Reals stored_by_channel(const Node& node, size_t index, double absent) {
 Reals products_of(const Reals& first, const Reals& second) {
   if (first.size() == 1) return times(second, first.front());
   Reals products = first;
-  for (size_t channel = 0; channel < products.size(); ++channel) {
-    products[channel] *= second[second.size() == 1 ? 0 : channel];
+  for (int64_t channel = 0; channel < std::ssize(products); ++channel) {
+    products[channel] *= at_channel(second, channel);
   }
   return products;
 }
@@ -99,7 +99,7 @@ void set_weights(const Node& node, const Tensor& weights, const Fabric& fabric, 
       largest = std::max<double>(largest, std::fabs(weight));
     }
     const double step = steps.emplace_back(are_floats ? largest / INT16_MAX : 1);
-    const double zero_point = zero_points[zero_points.size() == 1 ? 0 : output];
+    const double zero_point = at_channel(zero_points, output);
     int64_t sum = 0;
     for (const float weight : row) {
       codes.push_back(static_cast<int16_t>(are_floats ? std::nearbyint(weight / step) : weight - zero_point));

@@ -90,8 +90,7 @@ void refuse_rate(const Fabric& fabric, const Network& network, double goal, doub
   const double per_unit = static_cast<double>(fabric.macs_per_cycle) * fabric.megahertz * 1e6;
   fail(
       "{:g} frames a second are out of reach: {} {:.1f}. The products alone would keep {:.0f} compute units of {} "
-      "busy, "
-      "and the most are those of {}. Ask for less{}",
+      "busy, and the most are those of {}. Ask for less{}",
       goal, is_bound ? "no mapping passes" : "the best mapping that was found has", reachable,
       static_cast<double>(macs) * goal / per_unit, fabric.whole().units,
       largest_users(network, macs_of, format_magnitude), is_bound ? "" : ", or give the search more effort");
