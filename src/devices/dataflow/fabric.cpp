@@ -19,6 +19,12 @@ void expect_count(std::string_view name, int64_t count, double most) {
 void check(const Fabric& fabric) {
   expect_count("clusters", fabric.clusters, 256);
   expect_count("controllers_per_cluster", fabric.cluster.controllers, 256);
+  // The placer recurses once for each piece of a context.
+  constexpr int64_t kMostControllers = 8192;
+  if (const int64_t controllers = fabric.clusters * fabric.cluster.controllers; controllers > kMostControllers) {
+    fail(R"(a fabric has at most {} controllers, but this has {}; lower "clusters" or "controllers_per_cluster")",
+         kMostControllers, controllers);
+  }
   expect_count("units_per_cluster", fabric.cluster.units, 1e5);
   expect_count("bytes_per_cluster", fabric.cluster.bytes, 1e11);
   expect_count("links_per_cluster", fabric.links, 1e5);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
@@ -41,7 +42,8 @@ constexpr std::string_view kStockClusters = R"(
   "precisions": {"value": ["a8_w8", "a8_w4", "a16_w16"], "basis": "published"}
 )";
 
-/// Takes entries out of a description, so that what is left is unknown.
+/// Takes entries out of a description, so that what is left is unknown. It copies none, since a copy recurses as deeply
+/// as the file nests.
 class Reader {
  public:
   explicit Reader(Json json) : json_(std::move(json)) {}
@@ -50,9 +52,10 @@ class Reader {
   Json take(const char* key) {
     if (!json_.contains(key))
       fail("it has no \"{}\"; 'edgewise targets --target dataflow-8 --describe' prints a whole description", key);
-    Json entry = json_[key];
+    Json entry = std::move(json_[key]);
     json_.erase(key);
-    return entry.is_object() ? entry.value("value", Json()) : entry;
+    if (entry.is_object()) return std::move(entry["value"]);
+    return entry;
   }
 
   double number(const char* key) {
@@ -132,9 +135,9 @@ std::optional<Fabric> find_fabric(std::string_view name) {
   const auto mentions = [&](std::string_view key) { return file.text().find(key) != std::string_view::npos; };
   if (!mentions(kVersionKey) && !mentions("\"clusters\"")) return std::nullopt;
   try {
-    const Json json = Json::parse(file.text());
+    Json json = Json::parse(file.text());
     if (!json.is_object()) fail("it is no JSON object, as the description of a fabric is");
-    return read_fabric(json);
+    return read_fabric(std::move(json));
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
     fail("'{}': this is not valid JSON:{}", name, message.substr(message.find(']') + 1));

@@ -90,6 +90,9 @@ def test_each_number_of_a_stock_fabric_has_a_basis_and_its_file_is_the_same_fabr
     [
         ({"clusters": 0}, '"clusters" must be from 1'),
         ({"clusters": 2.5}, "whole number"),
+        ({"clusters": 1e300}, "whole number"),
+        ({"clusters": 256, "controllers_per_cluster": 256}, "at most 8192 controllers"),
+        ({"megahertz": -1}, '"megahertz" must be from'),
         ({"megahertz": "fast"}, '"megahertz" must be a number'),
         ({"megahertz": {"basis": "assumed"}}, '"megahertz" must be a number'),
         ({"cluster": 3}, 'has no "cluster"'),
@@ -101,6 +104,28 @@ def test_a_wrong_description_names_the_file_and_the_key(changes, words, trial):
     message = refusal_of(trial, *trial.fabric(**changes))
     assert "fabric.json" in message
     assert words in message
+
+
+@pytest.mark.parametrize(
+    ("key", "form", "words"),
+    [
+        ("clusters", "@", '"clusters" must be a number'),
+        ("clusters", {"value": "@"}, '"clusters" must be a number'),
+        ("precisions", "@", '"precisions" must be'),
+        ("extra", "@", 'has no "extra"'),
+    ],
+)
+def test_a_description_that_nests_deeply_is_refused(key, form, words, trial):
+    flag, path = trial.fabric(**{key: form})
+    path.write_text(path.read_text().replace('"@"', "[" * 200_000 + "]" * 200_000))
+    assert words in refusal_of(trial, flag, path)
+
+
+def test_a_description_may_be_saved_on_windows(trial):
+    flag, path = trial.fabric(clusters=3)
+    path.write_text(json.dumps(json.loads(path.read_text()), indent=2), encoding="utf-8-sig", newline="\r\n")
+    trial.compile(target=(flag, path))
+    assert "3 clusters" in estimate_of(trial.engine)["device"]
 
 
 def test_inspect_and_bench_say_that_they_model(tmp_path):
