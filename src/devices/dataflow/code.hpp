@@ -159,7 +159,11 @@ struct Code {
   Stream stream(int64_t index) const;
 };
 
-/// Fails on code that could read beyond a stream or a table. All that runs code relies on it.
+/// Of a stream, or of a view of one.
+inline constexpr int64_t kMostElements = int64_t{1} << 31;
+
+/// Fails on code that could read beyond a stream or a table, or has too many rows to follow. All that runs code relies
+/// on it.
 void check(const Code& code);
 
 /// LayerNorm multiplies by the reciprocal of the deviation, as `(x * multiplier) >> shift`.

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "devices/dataflow/code.hpp"
 
 namespace edgewise::dataflow {
@@ -9,7 +11,9 @@ namespace {
 
 using Kind = Instruction::Kind;
 
-constexpr int64_t kMostElements = int64_t{1} << 31;
+constexpr size_t kMostAxes = 64;
+/// Loading works out a window for each row of a layer and each stream that it reads.
+constexpr int64_t kMostWindows = int64_t{1} << 25;
 constexpr int64_t kMostCurveValue = int64_t{1} << 30;
 constexpr int64_t kMostShift = 62;
 
@@ -22,7 +26,8 @@ bool are_within(std::span<const int64_t> numbers, int64_t least, int64_t most) {
 }
 
 bool are_sound(const Extents& extents) {
-  return are_within(extents, 1, kMostElements) && count_elements(extents) <= kMostElements;
+  return extents.size() <= kMostAxes && are_within(extents, 1, kMostElements) &&
+         count_elements(extents) <= kMostElements;
 }
 
 bool are_codes(std::span<const int64_t> numbers, int64_t bits) {
@@ -105,13 +110,18 @@ void check_product(const Instruction& layer) {
 void check_taps(const Instruction& layer) {
   const Extents& input = layer.operands[0].view.extents;
   expect(input.size() == layer.extents.size() && layer.taps.size() == input.size(), "shape");
+  Extents widths;
+  Extents halfway;  // which no result passes while one axis is done after another
   for (size_t axis = 0; axis < input.size(); ++axis) {
     const Taps& taps = layer.taps[axis];
     expect(taps.width > 0 || (taps.width == 0 && input[axis] == layer.extents[axis]), "shape");
     expect(std::ssize(taps.positions) == checked_multiply(taps.width, layer.extents[axis]) &&
                taps.weights.size() == taps.positions.size() && are_within(taps.positions, kNoTap, input[axis] - 1),
            "taps");
+    widths.push_back(std::max<int64_t>(taps.width, 1));
+    halfway.push_back(std::max(input[axis], layer.extents[axis]));
   }
+  expect(are_sound(widths) && are_sound(halfway), "taps");
 }
 
 void check_concat(const Instruction& layer) {
@@ -138,6 +148,7 @@ void check_core(const Instruction& layer) {
       expect(operand.view.extents == layer.extents, "shape");
     }
   };
+  expect(layer.kind == Kind::kConv || layer.weights.count() == 0, "weights");
   switch (layer.kind) {
     case Kind::kElementwise:
       return expect_same_shapes(2);
@@ -179,6 +190,7 @@ void check(const Code& code) {
     check_host_tensor(input.host, input.stream.bits);
   }
   int64_t streams = std::ssize(code.inputs);
+  int64_t windows = 0;
   for (const Instruction& layer : code.instructions) {
     try {
       expect(are_sound(layer.extents) && layer.row_axes >= 0 && layer.row_axes < std::ssize(layer.extents), "shape");
@@ -187,6 +199,11 @@ void check(const Code& code) {
       }
       check_core(layer);
       check_finish(layer);
+      windows += layer.result().rows * std::ssize(layer.reads());
+      if (windows > kMostWindows) {
+        fail("with it the layers read more than {} rows a frame; compile with a smaller --shape",
+             with_commas(kMostWindows));
+      }
     } catch (const Error& error) {
       throw error.within(fmt::format("the layer '{}'", layer.name));
     }

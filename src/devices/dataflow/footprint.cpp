@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.hpp"
+#include "base/error.hpp"
 #include "devices/dataflow/boxes.hpp"
 
 namespace edgewise::dataflow {
@@ -11,6 +12,8 @@ namespace {
 using Kind = Instruction::Kind;
 
 constexpr int64_t kBytesPerNumber = 8;
+/// For a frame. It leaves room for every sum of cycles.
+constexpr int64_t kMostMacs = int64_t{1} << 50;
 
 /// A buffer drops a row for good, so it holds all that a later row still needs.
 std::vector<Stretch> windows_of(const Instruction& layer, size_t index, const Operand& operand, const Stream& stream) {
@@ -116,8 +119,13 @@ Layer layer_of(const Code& code, const Instruction& instruction) {
 
 Network network_of(const Code& code) {
   Network network;
+  int64_t macs = 0;
   for (const Instruction& instruction : code.instructions) {
-    network.push_back(layer_of(code, instruction));
+    const Layer& layer = network.emplace_back(layer_of(code, instruction));
+    macs = checked_add(macs, checked_multiply(layer.rows * layer.channels, layer.channel_macs));
+    if (macs > kMostMacs) {
+      fail("with '{}' a frame takes more than 2^50 products; compile with a smaller --shape", layer.name);
+    }
   }
   for (const Output& output : code.outputs) {
     network[output.source.stream - std::ssize(code.inputs)].is_output = true;

@@ -74,7 +74,10 @@ ClusterUse use_of_cluster(const Network& network, const Mapping& mapping, Stretc
       const LayerMapping& source = mapping.layers[edge.source];
       if (std::ranges::count(source.clusters, cluster) < source.pieces()) entering.insert(edge.source);
     }
-    used = used + needs_of_piece(layer, mapped) * pieces;
+    const Resources piece = needs_of_piece(layer, mapped);
+    used.controllers += piece.controllers * pieces;
+    used.units += piece.units * pieces;
+    used.bytes = checked_add(used.bytes, checked_multiply(piece.bytes, pieces));
   }
   return {used, std::ssize(entering)};
 }

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <functional>
 
 #include <gtest/gtest.h>
 
@@ -94,6 +95,57 @@ TEST(DataflowImage, IsRefusedOrRunsSafelyWhateverIsChanged) {
   }
   EXPECT_GT(refused, kTrials / 3);
   EXPECT_LT(refused, kTrials);
+}
+
+/// It reads the first code of a stream everywhere, so that its size takes no bytes.
+void inflate(Instruction& layer, const Extents& extents, int64_t row_axes) {
+  layer.extents = extents;
+  layer.row_axes = row_axes;
+  layer.operands = {{0, {extents, Extents(extents.size(), 0)}}};
+}
+
+/// Every position of the result adds the first of the operand `width` times.
+Taps taps_of(int64_t width, int64_t positions) {
+  return {width, std::vector<int64_t>(width * positions, 0), std::vector<int64_t>(width * positions, 1)};
+}
+
+TEST(DataflowImage, IsRefusedWhereItStatesMoreThanItsBytesBack) {
+  const auto expect_refused = [](std::string_view phrase, const std::function<void(Image&, Instruction&)>& change) {
+    SCOPED_TRACE(phrase);
+    Image changed = second_difference(3);
+    change(changed, changed.code.instructions.front());
+    const auto load = [&] {
+      const Image image = decode(encode(changed).bytes());
+      validate(image.fabric, network_of(image.code), image.mapping);
+    };
+    expect_refusal(load, {phrase});
+  };
+  expect_refused("rows a frame", [](Image&, Instruction& layer) { inflate(layer, {1 << 30, 1}, 1); });
+  expect_refused("shape", [](Image&, Instruction& layer) { inflate(layer, Extents(1000, 1), 1); });
+  expect_refused("weights", [](Image&, Instruction& layer) {
+    layer.weights = Tensor::list<int8_t>({1, 2});
+    layer.weight_bits = INT64_MAX;
+  });
+  expect_refused("taps", [](Image&, Instruction& layer) {
+    inflate(layer, Extents(20, 1), 0);
+    layer.kind = Instruction::Kind::kTapSum;
+    layer.taps.assign(20, taps_of(8, 1));
+  });
+  expect_refused("taps", [](Image&, Instruction& layer) {
+    inflate(layer, {1, 1 << 30}, 0);
+    layer.kind = Instruction::Kind::kTapSum;
+    layer.extents = {1000, 1};
+    layer.taps = {taps_of(1, 1000), taps_of(1, 1)};
+  });
+  expect_refused("products", [](Image&, Instruction& layer) {
+    inflate(layer, {1, 1, 1, 1 << 30}, 0);
+    layer.kind = Instruction::Kind::kTapSum;
+    layer.taps = {taps_of(1000, 1), taps_of(1000, 1), taps_of(1000, 1), {}};
+  });
+  expect_refused("64 bits", [](Image& image, Instruction&) {
+    image.mapping.layers[0].buffer_rows = {int64_t{1} << 62};
+    image.mapping.layers[1].buffer_rows = {int64_t{1} << 62};
+  });
 }
 
 TEST(DataflowLayerNorm, HasAnInverseRootOfThirtyBits) {

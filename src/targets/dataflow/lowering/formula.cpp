@@ -50,6 +50,7 @@ void add_sum(const Formula& formula, int64_t channel, double gain, Finish& finis
 }
 
 void finish_with_clamp(const Formula& formula, const CodeRange& codes, Finish& finish) {
+  if (std::isnan(formula.low) || std::isnan(formula.high)) fail("a bound of its clamp is not a number");
   finish.lows.clear();
   finish.highs.clear();
   for (int64_t channel = 0; channel < formula.channels(); ++channel) {

@@ -113,10 +113,16 @@ class Partitioner {
     if (builder.holds(node.output())) return;  // the layer before it took it in
     const auto is_known = [](const Value* value) { return value == nullptr || value->type().is_static(); };
     const auto is_empty = [](const Value* value) { return product(*value->shape()) == 0; };
+    const auto is_vast = [](const Value* value) {
+      return value != nullptr && product(*value->shape()).value() > kMostElements;
+    };
     const auto is_held = [&](const Value* value) { return builder.holds(value); };
     const auto is_stored = [](const Value* value) { return value == nullptr || value->constant() != nullptr; };
     if (!std::ranges::all_of(node.inputs(), is_known) || !std::ranges::all_of(node.outputs(), is_known)) {
       fail("its sizes depend on the data");
+    }
+    if (std::ranges::any_of(node.inputs(), is_vast) || std::ranges::any_of(node.outputs(), is_vast)) {
+      fail("one of its tensors has more than 2^31 elements");
     }
     const bool reads_nothing = is_empty(node.input(0)) ||
                                (node.op().traits().moved_inputs > 1 && std::ranges::any_of(node.inputs(), is_empty));

@@ -14,6 +14,12 @@ namespace {
 using Kind = Instruction::Kind;
 using RealTaps = ops::ResizeAxis;
 
+/// The code lists every tap of an axis.
+void expect_few_taps(int64_t positions, int64_t width) {
+  constexpr int64_t kMostTaps = int64_t{1} << 24;
+  if (positions > kMostTaps / width) fail("it has more than 2^24 taps along one axis");
+}
+
 bool keeps_axis(const RealTaps& taps, int64_t size) {
   for (int64_t position = 0; position < std::ssize(taps); ++position) {
     const std::vector<ops::ResizeTap>& own = taps[position];
@@ -72,6 +78,7 @@ void compute_taps(const Node& node, Kind kind, std::string_view operation, const
 }
 
 RealTaps taps_of(const ops::WindowAxis& axis, const ops::Pool& pool) {
+  expect_few_taps(axis.output, axis.kernel);
   RealTaps taps(axis.output);
   for (int64_t position = 0; position < axis.output; ++position) {
     int64_t counted = 0;
@@ -113,8 +120,10 @@ void lower_reduce(const Node& node, const ops::Reduce& reduce, RegionBuilder& bu
   const std::vector<bool> is_reduced = reduce.reduced_axes(extents.size(), steering_input(node, 1));
   std::vector<RealTaps> taps(extents.size());
   for (size_t axis = 0; axis < extents.size(); ++axis) {
-    for (int64_t position = 0; is_reduced[axis] && position < extents[axis]; ++position) {
-      taps[axis].resize(1);
+    if (!is_reduced[axis]) continue;
+    expect_few_taps(1, extents[axis]);
+    taps[axis].resize(1);
+    for (int64_t position = 0; position < extents[axis]; ++position) {
       taps[axis].front().push_back(
           {position, reduce.kind == Reduce::kMean ? 1 / static_cast<double>(extents[axis]) : 1});
     }
@@ -127,6 +136,7 @@ void lower_resize(const Node& node, const ops::Resize& resize, RegionBuilder& bu
   if (resize.mode != ops::Resize::Mode::kNearest && !is_float(node.output()->dtype())) {
     fail("the fabric interpolates only between floats");
   }
+  expect_few_taps(std::ranges::max(static_extents(node.output())), 1);
   const Extents extents = static_extents(node.input(0));
   compute_taps(node, Kind::kTapSum, "resize",
                resize.taps(extents, nullptr, steering_input(node, 2), steering_input(node, 3)), builder);
