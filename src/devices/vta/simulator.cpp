@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "devices/vta/verifier.hpp"
 
@@ -68,6 +69,7 @@ void Simulator::run(int64_t physical, int64_t instructions) {
     known = {{code.begin(), code.end()}, stream, uops_of(stream)};
   }
   for (const Instruction& instruction : known.stream) {
+    allow_interrupt();
     core_.execute(instruction, dram);
   }
 }

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "devices/vta/ordering.hpp"
 
 namespace edgewise::vta {
@@ -37,6 +38,7 @@ class Verifier {
 
   void run() {
     for (index_ = 0; index_ < std::ssize(stream_); ++index_) {
+      allow_interrupt();
       try {
         check(stream_[index_]);
       } catch (const Error& error) {
@@ -177,6 +179,14 @@ class Verifier {
     return uops;
   }
 
+  /// Sixteen bytes can ask for 10^12 steps, but no useful instruction meets the same two entries twice.
+  void check_length(const Instruction& instruction) const {
+    const int64_t sources = std::max({std::ssize(inputs_), std::ssize(weights_), std::ssize(accumulators_)});
+    const int64_t pairs = std::ssize(accumulators_) * sources;
+    if (instruction.steps() <= pairs) return;
+    fail("it has {} steps, and the simulator takes at most {}; split it", instruction.steps(), pairs);
+  }
+
   Accumulator& use_accumulator(int64_t entry, bool reads) {
     Accumulator& accumulator = accumulators_[entry];
     if (reads && !accumulator.is_defined) fail("it breaks P12: it reads accumulator {} before it is set", entry);
@@ -190,6 +200,7 @@ class Verifier {
     const std::span<const Indices> uops = checked_uops(instruction);
     const bool is_alu = instruction.opcode == Opcode::kAlu;
     if (is_alu) check_alu(instruction, uops);
+    check_length(instruction);
     step_ += config_.hazard_distance;  // instructions do not overlap
     for_each_step(uops, instruction.outer, instruction.inner, [&](const Indices& step) {
       ++step_;

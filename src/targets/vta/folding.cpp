@@ -34,6 +34,8 @@ int64_t steps_per_result(const Config& config, const Term& term) {
 Fold fold_if_faster(const Config& config, Layer& layer, size_t term) {
   const Term plain = layer.terms[term];
   if (plain.groups > 1 || plain.shares_taps || plain.y.dilation > 1 || plain.x.dilation > 1) return {};
+  // With more places than this it cannot pay, and the count of its channels might overflow.
+  if (plain.y.stride * plain.x.stride > steps_per_result(config, plain) * config.block()) return {};
   Term result = plain;
   result.y = folded(plain.y);
   result.x = folded(plain.x);

@@ -268,7 +268,10 @@ bool fits_device(const Config& config, const Layer& layer) {
   const auto fits_segment = [&](const ImageShape& shape, int64_t planes) {
     return bytes_of(config, OutputPort{0, shape, planes}) <= kUsableSegmentBytes;
   };
-  const auto has_room = [&](const Term& term) { return fits_segment(term.input.shape, 0); };
+  // A pool's window has no weights that would bound it, and each tap is looked at.
+  const auto has_room = [&](const Term& term) {
+    return fits_segment(term.input.shape, 0) && std::max(term.y.kernel, term.x.kernel) <= kMostTransferSize;
+  };
   const CostModel costs(config);
   return fits_segment(layer.output.shape, layer.planes) && std::ranges::all_of(layer.terms, has_room) &&
          Planner(costs, flattened(layer), 1).fits_smallest();

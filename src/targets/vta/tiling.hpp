@@ -37,7 +37,7 @@ struct Tiling {
 /// Those that fit, up to `most`, the most promising first by a rough count of cycles. The layer is `flattened`.
 std::vector<Tiling> propose_tilings(const CostModel& costs, const Layer& layer, size_t most);
 
-/// Whether there is any, and each tensor fits a segment.
+/// Whether there is any, each tensor fits a segment, and no window is longer than a transfer.
 bool fits_device(const Config& config, const Layer& layer);
 
 }  // namespace edgewise::vta

@@ -224,3 +224,12 @@ def test_an_average_too_large_for_the_accumulators_is_left_to_the_processor(tmp_
     assert "'m_node'" in notices
     assert "rounded again" not in notices
     assert_close_to_float(trial)
+
+
+def test_a_stride_far_beyond_the_image(tmp_path):
+    constants = {"w": weights(np.random.default_rng(0), 8, 4, 1, 1)}
+    body = "y = Conv <strides = [2000000000, 2000000000]> (x, w)"
+    trial = Trial(build_model("(float[1,4,4,4] x) => (float[1,8,1,1] y)", body, constants), tmp_path)
+    trial.compile()
+    assert device_share(trial.engine) == 1
+    assert_close_to_float(trial)

@@ -79,6 +79,11 @@ TEST(VtaVerifier, RejectsTransfersAndLoopsThatImplementationsTreatDifferently) {
   expect_breach("allocation", [](Stream& s) { s[kStoreResult].transfer.x_stride = 6; });
 }
 
+TEST(VtaVerifier, RejectsALoopThatWouldRunForHours) {
+  expect_breach("the simulator takes at most",
+                [](Stream& s) { s[kProduct].outer = s[kProduct].inner = {kMostIterations}; });
+}
+
 TEST(VtaVerifier, FindsDeadlocksAndLostTokens) {
   expect_breach("deadlock", [](Stream& s) { s[kLoadWeights].tokens.push_next = false; });
   expect_breach("deadlock", [](Stream& s) { std::swap(s[kLoadWeights], s[kProduct]); });
