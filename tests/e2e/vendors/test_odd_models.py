@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.e2e.graphs import normal
-from tests.e2e.support import assert_close, compile_engine, error_of, run, run_onnxruntime, save_arrays
+from tests.e2e.support import assert_close, compile_engine, run, run_onnxruntime, save_arrays
 from tests.e2e.vendors.exports import check, rules_of, weights, write_model
 
 IMAGE = "(float[?,?,?,?] y)"
@@ -42,7 +42,7 @@ def test_an_odd_model_gets_its_verdict(target, signature, body, rule, tmp_path):
 )
 def test_a_repair_makes_up_no_weights_that_no_file_holds(shape, body, tmp_path):
     model = write_model(tmp_path, f"(float[{shape}] x) => {IMAGE}", body)
-    message = error_of("export", model, "--target", "akida-2", "-o", tmp_path / "out.onnx")
+    message = check(model, "akida-2")["export_refusal"]
     assert "'y_node'" in message
     assert "more than 2 GB" in message
 

@@ -127,15 +127,15 @@ TEST(DataflowImage, IsRefusedWhereItStatesMoreThanItsBytesBack) {
     layer.weight_bits = INT64_MAX;
   });
   expect_refused("taps", [](Image&, Instruction& layer) {
-    inflate(layer, Extents(20, 1), 0);
+    inflate(layer, Extents(12, 1), 0);
     layer.kind = Instruction::Kind::kTapSum;
-    layer.taps.assign(20, taps_of(8, 1));
+    layer.taps.assign(12, taps_of(8, 1));
   });
   expect_refused("taps", [](Image&, Instruction& layer) {
     inflate(layer, {1, 1 << 30}, 0);
     layer.kind = Instruction::Kind::kTapSum;
-    layer.extents = {1000, 1};
-    layer.taps = {taps_of(1, 1000), taps_of(1, 1)};
+    layer.extents = {100, 1};
+    layer.taps = {taps_of(1, 100), taps_of(1, 1)};
   });
   expect_refused("products", [](Image&, Instruction& layer) {
     inflate(layer, {1, 1, 1, 1 << 30}, 0);
