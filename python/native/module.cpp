@@ -84,7 +84,7 @@ NB_MODULE(_core, module) {
   // An engine that a traceback or a daemon thread still holds at exit is no leak worth a warning.
   nb::set_leak_warnings(false);
   module.attr("version") = EDGEWISE_VERSION;
-  module.attr("most_threads") = edgewise::cli::kMostThreads;
+  module.attr("most_threads") = edgewise::kMostThreads;
   module.attr("most_seconds") = edgewise::cli::kMostSeconds;
   nb::class_<LoadedEngine>(module, "LoadedEngine")
       .def("run", &LoadedEngine::run)

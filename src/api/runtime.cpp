@@ -14,7 +14,6 @@ namespace edgewise {
 namespace {
 
 constexpr int64_t kOpen = -1;
-constexpr int kMostThreads = 1024;
 
 thread_local std::string last_error;
 

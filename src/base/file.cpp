@@ -3,6 +3,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <deque>
 #include <system_error>
 
 #include <fcntl.h>
@@ -96,6 +97,17 @@ void check_writable(const std::string& path) {
 void write_file(const std::string& path, std::string_view contents) {
   const SharedBytes piece{std::as_bytes(std::span(contents)), nullptr};
   FileDraft(path, {&piece, 1}).commit();
+}
+
+void write_files(std::span<const FileContents> files) {
+  std::deque<FileDraft> drafts;
+  for (const FileContents& file : files) {
+    const SharedBytes piece{std::as_bytes(std::span(file.contents)), nullptr};
+    drafts.emplace_back(file.path, std::span(&piece, 1));
+  }
+  for (FileDraft& draft : drafts) {
+    draft.commit();
+  }
 }
 
 }  // namespace edgewise

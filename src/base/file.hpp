@@ -16,6 +16,14 @@ void release_pages(const SharedBytes& part);
 /// Writes a file whole or not at all: the old one stays intact until the new one is complete.
 void write_file(const std::string& path, std::string_view contents);
 
+struct FileContents {
+  std::string path;
+  std::string contents;
+};
+
+/// The same for files that belong together: all are complete before any takes the place of an old one.
+void write_files(std::span<const FileContents> files);
+
 /// Fails as write_file would for a missing or read-only folder, so that long work can find out before it starts.
 void check_writable(const std::string& path);
 

@@ -2,6 +2,7 @@
 
 #include "cli/flags.hpp"
 #include "cli/values.hpp"
+#include "runtime/context.hpp"
 
 // The flags that several commands have.
 
@@ -10,7 +11,6 @@ namespace edgewise::cli {
 using Count = Flag::Count;
 using Text = const std::string&;
 
-inline constexpr int64_t kMostThreads = 1024;
 inline constexpr int64_t kMostSamples = 1'000'000'000;
 inline constexpr double kMostDb = 200;
 inline constexpr double kLeastSeconds = 0.001;

@@ -1,7 +1,6 @@
 #include "data/dataset.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 
 #include "base/file.hpp"
@@ -21,13 +20,7 @@ struct Listing {
   std::vector<SourceFile> arrays;
 };
 
-std::string lower_case_extension(const fs::path& path) {
-  std::string extension = path.extension().string();
-  for (char& letter : extension) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return extension;
-}
+std::string lower_case_extension(const fs::path& path) { return lower_case(path.extension().string()); }
 
 /// Adds what is under `folder`, whose names start with `prefix`. `ancestors` keeps links from leading in a circle.
 void list_folder(const fs::path& folder, const std::string& prefix, std::vector<fs::path> ancestors, Listing& listing) {

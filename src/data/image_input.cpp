@@ -168,4 +168,10 @@ Tensor ImageInput::tensor_of(Image image) const {
   return draft.finish();
 }
 
+std::vector<float> pixel_levels(DType dtype, ImageLayout layout, const Preprocessing& preprocessing, uint8_t grey) {
+  layout.batch.reset();
+  layout.height = layout.width = 1;
+  return ImageInput(dtype, layout, preprocessing).tensor_of(Image::filled(1, 1, 1, grey)).to_floats();
+}
+
 }  // namespace edgewise

@@ -37,4 +37,7 @@ class ImageInput {
   Tensor levels_;  // [channel][pixel]: what the input takes for each value of a pixel
 };
 
+/// For each channel, what an input takes for a pixel.
+std::vector<float> pixel_levels(DType dtype, ImageLayout layout, const Preprocessing& preprocessing, uint8_t grey);
+
 }  // namespace edgewise

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <functional>
@@ -139,12 +138,9 @@ Table find_table(std::string_view text, const SampleIndex& samples) {
   return best;
 }
 
-bool is_label_heading(std::string heading) {
-  for (char& letter : heading) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
+bool is_label_heading(const std::string& heading) {
   constexpr std::array<std::string_view, 6> kHeadings = {"label", "labels", "label_id", "class", "class_id", "target"};
-  return std::find(kHeadings.begin(), kHeadings.end(), heading) != kHeadings.end();
+  return std::find(kHeadings.begin(), kHeadings.end(), lower_case(heading)) != kHeadings.end();
 }
 
 /// Of the columns where the first sample's row has a number: the only one, or the only one headed as a label.

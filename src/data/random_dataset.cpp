@@ -59,12 +59,9 @@ struct Recipe {
 };
 
 /// Takes each channel's range from what the preprocessing makes of a black and a white pixel.
-void use_pixel_range(ImageLayout layout, const Preprocessing& preprocessing, Recipe& recipe) {
-  layout.batch.reset();
-  layout.height = layout.width = 1;
-  const ImageInput pixel(recipe.dtype, layout, preprocessing);
-  recipe.lowest = pixel.tensor_of(Image::filled(1, 1, 1, 0)).to_floats();
-  recipe.highest = pixel.tensor_of(Image::filled(1, 1, 1, 255)).to_floats();
+void use_pixel_range(const ImageLayout& layout, const Preprocessing& preprocessing, Recipe& recipe) {
+  recipe.lowest = pixel_levels(recipe.dtype, layout, preprocessing, 0);
+  recipe.highest = pixel_levels(recipe.dtype, layout, preprocessing, 255);
 }
 
 Recipe choose_recipe(const Port& input, const SymbolSizes& symbols, const DatasetOptions& options, bool is_only_input) {

@@ -70,10 +70,12 @@ std::vector<Datum> read_test_inputs(const std::string& folder, std::span<const P
 }
 
 void write_test_outputs(const std::string& folder, std::span<const Port> outputs, std::span<const Datum> values) {
+  std::vector<FileContents> files;
   for (size_t i = 0; i < outputs.size(); ++i) {
-    write_file(fmt::format("{}/output_{}.pb", folder, i),
-               encode_datum_proto({outputs[i].name, values[i]}, outputs[i].type.is_optional));
+    files.push_back({fmt::format("{}/output_{}.pb", folder, i),
+                     encode_datum_proto({outputs[i].name, values[i]}, outputs[i].type.is_optional)});
   }
+  write_files(files);
 }
 
 std::unique_ptr<Dataset> open_test_data(std::vector<SourceFile> folders, std::span<const Port> inputs) {

@@ -24,19 +24,16 @@ struct SeenInput {
 std::optional<InputRange> implied_range(const Port& input, const StatedRange& stated) {
   if (!is_float(input.type.dtype)) return std::nullopt;
   if (stated.input_range) return stated.input_range;
-  std::optional<ImageLayout> layout = input.type.shape ? ImageLayout::of(*input.type.shape) : std::nullopt;
+  const std::optional<ImageLayout> layout = input.type.shape ? ImageLayout::of(*input.type.shape) : std::nullopt;
   if (!layout || !stated.preprocessing) return std::nullopt;
   const Preprocessing& images = *stated.preprocessing;
   const auto fits = [&](const std::vector<float>& values) {
     return values.size() == 1 || std::ssize(values) == layout->channels;
   };
   if (!fits(images.mean) || !fits(images.deviation)) return std::nullopt;
-  layout->height = layout->width = 1;
-  const ImageInput pixel(DType::kFloat32, *layout, images);
-  RunningSummary levels;
-  levels.add(pixel.tensor_of(Image::filled(1, 1, 1, 0)).to_doubles());
-  levels.add(pixel.tensor_of(Image::filled(1, 1, 1, 255)).to_doubles());
-  return InputRange{static_cast<float>(levels.min), static_cast<float>(levels.max)};
+  const auto black = std::ranges::minmax(pixel_levels(DType::kFloat32, *layout, images, 0));
+  const auto white = std::ranges::minmax(pixel_levels(DType::kFloat32, *layout, images, 255));
+  return InputRange{std::min(black.min, white.min), std::max(black.max, white.max)};
 }
 
 void check_input(const Port& input, const RunningSummary& seen, const StatedRange& stated, Listener& listener) {

@@ -107,6 +107,11 @@ class Node {
 
 inline bool is_weighted(const Node& node) { return node.op().traits().quant_role == QuantRole::kWeighted; }
 
+/// Whether it converts to or from codes. The node may be null, as a value's producer is.
+inline bool is_boundary(const Node* node) {
+  return node != nullptr && node->op().traits().quant_role == QuantRole::kBoundary;
+}
+
 /// A dataflow graph in SSA form, with use lists. It holds no dead node, and only a Patch changes it.
 class Graph {
  public:

@@ -7,8 +7,6 @@
 namespace edgewise {
 namespace {
 
-bool is_boundary(const Node& node) { return node.op().traits().quant_role == QuantRole::kBoundary; }
-
 /// Null where no opaque node captures the value, in its graph or in a body.
 const std::string* captured_name(const Value& value) {
   for (const Use& use : value.uses()) {
@@ -29,7 +27,7 @@ const std::string* captured_name(const Value& value) {
 
 ExportNames::ExportNames(const Graph& main_graph) {
   for_each_node(main_graph, [&](const Node& node) {
-    if (!is_boundary(node)) layer_names_.insert(node.sources().name_or(""));
+    if (!is_boundary(&node)) layer_names_.insert(node.sources().name_or(""));
     if (is_weighted(node)) weighted_names_.insert(node.sources().name_or(""));
     const auto* opaque = node.as<ops::Opaque>();
     if (opaque == nullptr) return;
@@ -64,7 +62,7 @@ std::string ExportNames::claim_for_node(const Node& node, const std::string& op_
   std::string name(node.sources().name_or(op_type));
   // The Q/DQ nodes, casts and factors that were put around a layer come from it too, but its name is its own.
   const bool yields =
-      is_boundary(node) ? layer_names_.contains(name) : !is_weighted(node) && weighted_names_.contains(name);
+      is_boundary(&node) ? layer_names_.contains(name) : !is_weighted(node) && weighted_names_.contains(name);
   if (yields) name += "_" + op_type;
   return nodes_.claim(name);
 }

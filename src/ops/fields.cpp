@@ -1,7 +1,6 @@
 #include "ops/fields.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -16,11 +15,10 @@ T expect(const FieldValue& value, std::string_view name, std::string_view kind) 
 }
 
 /// By our name, or by the one in capitals that Cast used before opset 6.
-std::optional<DType> dtype_spelled(std::string name) {
+std::optional<DType> dtype_spelled(const std::string& name) {
   if (name == "FLOAT") return DType::kFloat32;
   if (name == "DOUBLE") return DType::kFloat64;
-  std::transform(name.begin(), name.end(), name.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return dtype_named(name);
+  return dtype_named(lower_case(name));
 }
 
 }  // namespace

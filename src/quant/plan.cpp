@@ -183,8 +183,10 @@ std::string moments_path_for(const std::string& plan_path) {
 void save_plan(const Plan& plan, const std::string& path) {
   const std::filesystem::path moments_path = moments_path_for(path);
   if (plan.moments.empty() || moments_path.empty()) return write_file(path, to_json(plan));
-  write_file(moments_path, encode_moments(plan.moments));
-  write_file(path, to_json(plan, moments_path.filename()));
+  std::vector<FileContents> files;
+  files.push_back({moments_path, encode_moments(plan.moments)});
+  files.push_back({path, to_json(plan, moments_path.filename())});
+  write_files(files);
 }
 
 Plan load_plan(const std::string& path) {

@@ -12,8 +12,6 @@ bool is_kind(const Node* node, ops::Binary::Kind kind) {
   return binary != nullptr && binary->kind == kind && node->inputs().size() == 2;
 }
 
-bool is_boundary(const Node* node) { return node != nullptr && node->op().traits().quant_role == QuantRole::kBoundary; }
-
 std::optional<double> scalar_of(const Value* value) {
   const Tensor* tensor = value != nullptr ? value->constant() : nullptr;
   if (tensor == nullptr || tensor->count() != 1) return std::nullopt;

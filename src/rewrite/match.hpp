@@ -29,9 +29,6 @@ bool is_kind(const Node* node, ops::Unary::Kind kind);
 /// With exactly two inputs.
 bool is_kind(const Node* node, ops::Binary::Kind kind);
 
-/// Whether a node converts to or from codes.
-bool is_boundary(const Node* node);
-
 /// The number in a constant of one element.
 std::optional<double> scalar_of(const Value* value);
 

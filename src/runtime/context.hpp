@@ -10,6 +10,9 @@
 
 namespace edgewise {
 
+/// The most that a caller may ask for.
+inline constexpr int kMostThreads = 1024;
+
 /// Sees the value of each Tap as it is computed. The tensor is valid during the call only.
 using TapObserver = std::function<void(const std::string& label, const Tensor& value)>;
 

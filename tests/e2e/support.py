@@ -4,6 +4,7 @@ import functools
 import json
 import math
 import os
+import re
 import resource
 import shlex
 import subprocess
@@ -103,6 +104,10 @@ def run(runnable, data, *flags):
         outputs = Path(scratch, "outputs.npz")
         edgewise("run", runnable, "--input", data, *flags, "-o", outputs)
         return load_arrays(outputs)
+
+
+def page_data(path):
+    return json.loads(re.search(r'<script id="data"[^>]*>(.*?)</script>', path.read_text())[1])
 
 
 def int8_share(engine):

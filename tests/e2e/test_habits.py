@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from tests.e2e.graphs import build_model, save_model
-from tests.e2e.support import DEMO, PROGRAM, ROOT, WRONG_USAGE, edgewise, edgewise_json, error_of
+from tests.e2e.support import DEMO, PROGRAM, ROOT, WRONG_USAGE, edgewise, edgewise_json, error_of, page_data
 
 
 @pytest.mark.parametrize("name", ["x", "input:0", "a=b", "one,two", "7"])
@@ -63,10 +63,6 @@ def test_bash_completes(line, expected):
     script = f"""{edgewise("completion", "bash").stdout}
         COMP_WORDS=(edgewise {line}); COMP_CWORD={len(line.split())}; _edgewise; echo "${{COMPREPLY[@]}}" """
     assert subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True).stdout.split() == expected
-
-
-def page_data(path):
-    return json.loads(re.search(r'<script id="data"[^>]*>(.*?)</script>', path.read_text())[1])
 
 
 def test_the_page_agrees_with_the_command_and_changes_nothing(network, samples, tmp_path):

@@ -55,7 +55,7 @@ def test_the_largest_tensor_is_never_made(tmp_path):
 
 
 def test_heavy_work_on_constants_is_left_for_the_run(tmp_path):
-    body = "image = ConstantOfShape(large) kernel = ConstantOfShape(small) blurred = Conv(image, kernel) y = Add(x, blurred)"
+    body = "a = ConstantOfShape(large) w = ConstantOfShape(small) b = Conv(a, w) y = Add(x, b)"
     shapes = {"large": np.array([1, 1, 1024, 1024]), "small": np.array([1, 1, 512, 512])}
     model = save_model(build_model(VECTOR, body, shapes), tmp_path / "model.onnx")
     edgewise("compile", model, "-o", tmp_path / "model.engine", capped=True)

@@ -15,9 +15,9 @@ from tests.e2e.support import (
     edgewise_json,
     error_of,
     operators,
+    page_data,
     save_arrays,
 )
-from tests.e2e.test_habits import page_data
 
 BRIEFLY = ["--seconds", 0.1]
 
