@@ -232,8 +232,9 @@ void Unique::eval(Evaluation& node) const {
   const size_t along = axis == kNoAxis ? 0 : normalize_axis(axis, x.rank());
   std::vector<int64_t> order;
   std::vector<Group> groups = group_entries(x, along, order);
-  if (!sorted)
+  if (!sorted) {
     std::sort(groups.begin(), groups.end(), [](const Group& a, const Group& b) { return a.first < b.first; });
+  }
 
   std::vector<int64_t> firsts;
   std::vector<int64_t> group_of_entry(order.size());

@@ -17,8 +17,9 @@ namespace {
 Shape operand_shape(const Inference& node, size_t input, const Permutation& axes) {
   node.expect_dtype(input, DType::kFloat32);
   node.expect_rank(input, 2, kAnyNumber);
-  if (axes.size() != node.rank(input) || !is_permutation(axes))
+  if (axes.size() != node.rank(input) || !is_permutation(axes)) {
     fail("the axes of its input {} are no permutation", input);
+  }
   return permute(node.shape(input), axes);
 }
 
@@ -66,9 +67,10 @@ void AttentionLayer::eval(Evaluation& node) const {
   scores = evaluate(Binary{Binary::Kind::kMul}, {scores, Tensor::scalar(score_scale)});
   if (node.has(kMask)) scores = evaluate(Binary{Binary::Kind::kAdd}, {scores, node.input(kMask)});
   std::vector<double> weights = evaluate(Softmax{}, {scores}).to_doubles();
-  if (zeroes_nan)
+  if (zeroes_nan) {
     std::ranges::replace_if(
         weights, [](double weight) { return std::isnan(weight); }, 0);
+  }
   const Tensor values = transposed(node.input(kWeights), value_axes);
   fused.eval(node, multiply_matrices(weights, scores.extents(), values.to_doubles(), values.extents()));
 }

@@ -11,8 +11,9 @@ namespace edgewise::ops {
 namespace {
 
 void check_format(DType dtype, int64_t zero_point, std::string_view what) {
-  if (dtype != DType::kFloat32 && !is_8_bit(dtype))
+  if (dtype != DType::kFloat32 && !is_8_bit(dtype)) {
     fail("its {} must be float32 or 8-bit, not {}", what, name_of(dtype));
+  }
   const IntegerRange range = is_8_bit(dtype) ? range_of(dtype) : IntegerRange{0, 0};
   if (zero_point < range.lowest || zero_point > range.highest) {
     fail("its {} is {} and cannot have the zero point {}", what, name_of(dtype), zero_point);
@@ -47,8 +48,9 @@ void Fused::fields(Fields& field) {
 void Fused::infer(Inference& node, Shape shape) const {
   check_format(node.dtype(kData), input_zero_point, "input");
   check_format(output_dtype, output_zero_point, "output");
-  if (!(output_scale > 0) || !std::isnormal(1 / output_scale))
+  if (!(output_scale > 0) || !std::isnormal(1 / output_scale)) {
     fail("its output cannot have the scale {}", output_scale);
+  }
   if (std::isnan(activation.alpha) || std::isnan(activation.beta)) fail("its activation has a parameter that is NaN");
   for (const size_t input : {kScale, kBias, kResidualScales, kFactors}) {
     if (node.has(input)) node.expect_dtype(input, DType::kFloat32);
@@ -73,8 +75,9 @@ void Fused::eval(Evaluation& node, std::span<const double> sums, size_t trailing
   std::vector<double> results(sums.size());
   for (size_t i = 0; i < sums.size(); ++i) {
     float value = std::fma(static_cast<float>(sums[i]), scale[i], bias[i]);
-    if (node.has(kResidual))
+    if (node.has(kResidual)) {
       value = std::fma(residual[i] - static_cast<float>(residual_zero_point), residual_scales[i], value);
+    }
     results[i] = activate(activation, value) * (factors[i] * multiplier);
   }
   if (is_8_bit(output_dtype)) {

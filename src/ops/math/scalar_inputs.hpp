@@ -8,8 +8,9 @@ namespace edgewise::ops {
 /// A list of one passes too, as some exporters write it so.
 inline void expect_one_number(const Inference& node, size_t index, std::string_view what) {
   const std::optional<Shape>& shape = node.input(index).type.shape;
-  if (shape && differs(product(*shape), 1))
+  if (shape && differs(product(*shape), 1)) {
     fail("{} must be one number, but has the shape {}", what, format_shape(*shape));
+  }
 }
 
 /// The integer that an input holds, or an unknown. Fails if that is less than `least`.

@@ -14,8 +14,9 @@ void append_along(Shape& joined, const Shape& part, size_t axis) {
   for (size_t i = 0; fits && i < part.size(); ++i) {
     fits = i == axis || !differs(joined[i], part[i]);
   }
-  if (!fits)
+  if (!fits) {
     fail("the shapes {} and {} cannot be joined along axis {}", format_shape(joined), format_shape(part), axis);
+  }
 
   for (size_t i = 0; i < part.size(); ++i) {
     if (i == axis) {

@@ -59,8 +59,9 @@ void write_axes_from_front(NodeWriter& node, size_t index, std::optional<size_t>
     if (!rank) return node.require_opset(kNegativeAxesSince);
     axis += static_cast<int64_t>(*rank);
   }
-  if (axes != original)
+  if (axes != original) {
     node.inputs[index] = {.constant = Tensor::from_integers(given->dtype(), given->extents(), axes)};
+  }
 }
 
 }  // namespace edgewise::ops

@@ -30,8 +30,9 @@ int64_t kept_size(int64_t size, int64_t before, int64_t after) {
 Dim padded_size(Mode mode, const Dim& size, const Dim& before, const Dim& after) {
   Dim padded = size + before + after;
   if (!size.is_static() || !before.is_static() || !after.is_static()) return padded;
-  if (padded.value() < 0)
+  if (padded.value() < 0) {
     fail("pads of {} and {} crop more than a size of {}", before.value(), after.value(), size.value());
+  }
   const int64_t kept = kept_size(size.value(), before.value(), after.value());
   if (mode != Mode::kConstant && kept <= 0 && padded.value() > 0) {
     fail("the mode '{}' has nothing to copy from on an empty axis", kModeNames[static_cast<size_t>(mode)]);
@@ -148,8 +149,9 @@ std::vector<std::vector<int64_t>> Pad::sources(const Extents& extents, const Ten
   const std::vector<int64_t> all = pads_of_all_axes(pads, axes, rank);
   std::vector<std::vector<int64_t>> copied(rank);
   for (size_t axis = 0; axis < rank; ++axis) {
-    if (all[axis] != 0 || all[rank + axis] != 0)
+    if (all[axis] != 0 || all[rank + axis] != 0) {
       copied[axis] = sources_along(mode, extents[axis], all[axis], all[rank + axis]);
+    }
   }
   return copied;
 }

@@ -11,8 +11,9 @@ inline void expect_broadcasts_to(const Shape& shape, const Shape& target, std::s
   for (size_t i = 0; fits && i < shape.size(); ++i) {
     fits = !differs(shape[i], 1) || !differs(shape[i], target[target.size() - shape.size() + i]);
   }
-  if (!fits)
+  if (!fits) {
     fail("{} has the shape {}, which does not broadcast to {}", what, format_shape(shape), format_shape(target));
+  }
 }
 
 }  // namespace edgewise::ops

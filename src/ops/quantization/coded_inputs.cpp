@@ -60,8 +60,9 @@ Term CodedInputs::codes(const Term& numbers, size_t index, DType dtype) const {
 }
 
 Term with_channels_first(const Term& x, FunctionRef<Term(const Term&)> work) {
-  if (x->shape()->size() < 3)
+  if (x->shape()->size() < 3) {
     fail("input 0 must have at least 3 axes, but has the shape {}", format_shape(*x->shape()));
+  }
   const Permutation to_last = channels_to_last(x->shape()->size());
   return work(x.transpose(inverse(to_last))).transpose(to_last);
 }

@@ -141,8 +141,9 @@ void Quantize::infer(Inference& node) const {
   if (node.dtype(kScale) != DType::kInt32) node.expect_float(kScale);
   if (node.has(kZeroPoint) && output_dtype != DType::kUnknown) node.expect_dtype(kZeroPoint, output_dtype);
   const DType codes = node.has(kZeroPoint) ? node.dtype(kZeroPoint) : code_dtype(output_dtype);
-  if (!is_code(codes))
+  if (!is_code(codes)) {
     fail("the codes must be integers of up to 16 bits or floats of 4 or 8, but are {}", name_of(codes));
+  }
   if (precision != DType::kUnknown && !is_computable(precision)) {
     fail("'precision' must be a float type of 16 bits or more, but is {}", name_of(precision));
   }
@@ -208,8 +209,9 @@ void Dequantize::infer(Inference& node) const {
   node.expect_float(kScale);
   if (node.has(kZeroPoint)) node.expect_dtype(kZeroPoint, node.dtype(0));
   const DType result = output_dtype == DType::kUnknown ? node.dtype(kScale) : output_dtype;
-  if (!is_computable(result))
+  if (!is_computable(result)) {
     fail("'output_dtype' must be a float type of 16 bits or more, but is {}", name_of(result));
+  }
   node.set_dtype(result);
   infer_shape(node, axis, block_size);
 }

@@ -140,8 +140,9 @@ void MaxUnpool::eval(Evaluation& node) {
   const size_t size = size_of(x.dtype());
   TensorDraft y(x.dtype(), node.output_extents());
   for (size_t i = 0; i < indices.size(); ++i) {
-    if (indices[i] < 0 || indices[i] >= count)
+    if (indices[i] < 0 || indices[i] >= count) {
       fail("the index {} is outside a result of {} elements", indices[i], count);
+    }
     std::copy_n(&x.bytes()[i * size], size, &y.bytes()[indices[i] * size]);
   }
   node.set_output(y.finish());
