@@ -1,13 +1,13 @@
 #include "ops/contrib/layer_norms.hpp"
 
-#include <numeric>
-
 #include "base/error.hpp"
 #include "ops/composite.hpp"
 #include "ops/exchange.hpp"
+#include "ops/indexing/positions.hpp"
 #include "ops/inference.hpp"
 #include "ops/movement/gather.hpp"
 #include "ops/nn/broadcasting.hpp"
+#include "ops/nn/formulas.hpp"
 #include "ops/nn/normalization.hpp"
 #include "ops/transformer/operands.hpp"
 
@@ -15,9 +15,6 @@ namespace edgewise::ops {
 namespace {
 
 enum EmbedInput : size_t { kTokens, kSegments, kWords, kPlaces, kSegmentTable, kGamma, kBeta, kMask, kPositions };
-
-/// Squares would overflow a 16-bit float.
-Term widened(const Term& x) { return is_small_float(x->dtype()) ? x.cast(DType::kFloat32) : x; }
 
 Term inverse_root_mean_square(const Term& x, const std::vector<int64_t>& axes, float epsilon) {
   return x.number(1) / ((x * x).reduce(Reduce::Kind::kMean, axes) + epsilon).apply(Unary::Kind::kSqrt);
@@ -56,10 +53,8 @@ void SimplifiedLayerNorm::read(NodeReader& node) {
 std::vector<Operand*> SimplifiedLayerNorm::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
   const Operands operands(builder, inputs);
   if (inputs[0]->shape() == nullptr && axis != -1) return {};
-  const size_t rank = inputs[0]->shape() != nullptr ? rank_of(operands[0]) : 1;
-  std::vector<int64_t> axes(rank - normalize_axis(axis, rank));
-  std::iota(axes.begin(), axes.end(), -std::ssize(axes));
-  const Term x = widened(operands[0]);
+  const std::vector<int64_t> axes = trailing_axes(axis, inputs[0]->shape());
+  const Term x = widened(builder, inputs[0]);
   const Term inverse = inverse_root_mean_square(x, axes, epsilon);
   return {(x * inverse).cast(inputs[1]->dtype()) * operands[1], inverse.cast(DType::kFloat32)};
 }

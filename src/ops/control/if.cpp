@@ -5,17 +5,14 @@
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/inference.hpp"
+#include "ops/movement/steering.hpp"
 
 namespace edgewise::ops {
 namespace {
 
 enum Branch : size_t { kThen, kElse };
 
-void check_condition(const Type& type) {
-  if (!type.is_tensor() || type.dtype != DType::kBool || (type.shape && differs(product(*type.shape), 1))) {
-    fail("the condition must be one bool, but is {}", type.to_string());
-  }
-}
+void check_condition(const Type& type) { expect_one(type, DType::kBool, "the condition"); }
 
 Branch taken_by(const Tensor& condition) { return condition.to_integers().front() != 0 ? kThen : kElse; }
 

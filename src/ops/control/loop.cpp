@@ -5,17 +5,13 @@
 #include "base/error.hpp"
 #include "ops/control/trips.hpp"
 #include "ops/exchange.hpp"
+#include "ops/movement/steering.hpp"
 
 namespace edgewise::ops {
 namespace {
 
-void check_one(const Type& type, DType dtype, std::string_view what) {
-  if (type.is_tensor() && type.dtype == dtype && !(type.shape && differs(product(*type.shape), 1))) return;
-  fail("{} must be one {}, but is {}", what, name_of(dtype), type.to_string());
-}
-
 int64_t read_one(const Datum& datum, DType dtype, std::string_view what) {
-  check_one(datum.type(), dtype, what);
+  expect_one(datum.type(), dtype, what);
   return datum.tensor().to_integers().front();
 }
 
@@ -46,13 +42,13 @@ Traits Loop::traits() { return {.inputs = {0, kAnyNumber}, .outputs = {1, kAnyNu
 
 void Loop::infer(Inference& node) const {
   const size_t count = carried_count(*this, node.input_count(), node.output_count());
-  if (node.has(kMostTrips)) check_one(node.input(kMostTrips).type, DType::kInt64, "the trip count");
-  if (node.has(kCondition)) check_one(node.input(kCondition).type, DType::kBool, "the condition");
+  if (node.has(kMostTrips)) expect_one(node.input(kMostTrips).type, DType::kInt64, "the trip count");
+  if (node.has(kCondition)) expect_one(node.input(kCondition).type, DType::kBool, "the condition");
 
   std::vector<Fact> inputs = {Fact{Type{DType::kInt64, Shape{}}}};
   append_inputs(node, kFirstCarried, inputs);
   const std::vector<Fact> results = infer_trips(node.body(0), std::move(inputs), {1, count}, 1 + node.output_count());
-  if (results[0].type.dtype != DType::kUnknown) check_one(results[0].type, DType::kBool, "the body's condition");
+  if (results[0].type.dtype != DType::kUnknown) expect_one(results[0].type, DType::kBool, "the body's condition");
   const Dim trips = count_trips(node, results[0]);
   for (size_t i = 0; i < node.output_count(); ++i) {
     const Type& result = results[1 + i].type;

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "ops/control/trips.hpp"
 #include "ops/exchange.hpp"
+#include "ops/sequence/sequence.hpp"
 
 namespace edgewise::ops {
 namespace {
@@ -11,16 +12,6 @@ size_t operand_count(const SequenceMap& map, size_t inputs) {
   const auto count = static_cast<size_t>(map.operands);
   if (count == 0 || count > inputs) fail("it maps over {} of its {} inputs", map.operands, inputs);
   return count;
-}
-
-/// Items may differ in every size that is not a number, even where it has a name.
-Type of_any_item(const Type& type, bool is_sequence) {
-  Type result{type.dtype, type.shape, is_sequence};
-  if (!result.shape) return result;
-  for (Dim& size : *result.shape) {
-    if (!size.is_static()) size = Dim::unknown();
-  }
-  return result;
 }
 
 }  // namespace
@@ -35,13 +26,14 @@ void SequenceMap::infer(Inference& node) const {
   std::vector<Fact> inputs;
   append_inputs(node, 0, inputs);
   for (Fact& operand : std::span(inputs).first(count)) {
-    if (operand.type.is_sequence) operand = {of_any_item(operand.type, false)};
+    if (operand.type.is_sequence) operand = {type_of_one_item(operand.type)};
   }
   const std::vector<Fact> results = infer_trips(node.body(0), std::move(inputs), {}, node.output_count());
   for (size_t i = 0; i < results.size(); ++i) {
     const Type& item = results[i].type;
     if (!item.is_tensor()) fail("the body must give tensors, but gives {}", item.to_string());
-    node.output(i).type = item.dtype != DType::kUnknown ? of_any_item(item, true) : Type();
+    node.output(i).type = item.dtype != DType::kUnknown ? type_of_one_item(item) : Type();
+    node.output(i).type.is_sequence = item.dtype != DType::kUnknown;
   }
 }
 

@@ -4,6 +4,7 @@
 #include "ops/evaluation.hpp"
 #include "ops/inference.hpp"
 #include "ops/movement/old_opsets.hpp"
+#include "ops/movement/steering.hpp"
 #include "ops/relayout.hpp"
 #include "ops/term.hpp"
 
@@ -36,10 +37,7 @@ void Clip::infer(Inference& node) const {
   for (const Input side : {kMin, kMax}) {
     if (!node.has(side)) continue;
     node.expect_dtype(side, node.dtype(kData));
-    const Type& bound = node.input(side).type;
-    if (bound.shape && differs(product(*bound.shape), 1)) {
-      fail("the bound '{}' must be one number, but is {}", side == kMin ? "min" : "max", bound.to_string());
-    }
+    expect_one_number(node, side, side == kMin ? "the bound 'min'" : "the bound 'max'");
   }
   node.set_shape(node.shape(kData));
 }

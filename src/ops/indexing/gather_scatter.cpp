@@ -9,10 +9,12 @@
 #include "ops/elementwise/binary_math.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/indexing/positions.hpp"
+#include "ops/inference.hpp"
 #include "ops/movement/carried_types.hpp"
 #include "ops/movement/expand.hpp"
 #include "ops/movement/gather.hpp"
 #include "ops/movement/old_opsets.hpp"
+#include "ops/movement/steering.hpp"
 #include "ops/relayout.hpp"
 
 namespace edgewise::ops {
@@ -329,7 +331,7 @@ std::vector<Operand*> TensorScatter::expand(Builder& builder, const std::vector<
   if (cache->shape() == nullptr || is_late_type(cache->dtype())) return {};
   const size_t rank = cache->shape()->size();
   const auto along = static_cast<int64_t>(normalize_axis(axis, rank));
-  Term indices = laid_along(positions_along(builder, update, along), along, rank);
+  Term indices = laid_along(positions_along(update, along), along, rank);
   if (inputs.size() > 2 && inputs[2] != nullptr) indices = indices + laid_along({builder, inputs[2]}, 0, rank);
   if (mode == Mode::kCircular) indices = indices.apply(Binary::Kind::kMod, cache.size(along));
   return {cache.apply(ScatterElements{along}, {indices.apply(Expand{}, {update.sizes()}), update})};

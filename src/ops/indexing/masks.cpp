@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/indexing/positions.hpp"
+#include "ops/inference.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/movement/reshape.hpp"
+#include "ops/movement/steering.hpp"
+#include "ops/movement/transpose.hpp"
 #include "ops/nn/softmax.hpp"
 #include "ops/reduction/arg_extreme.hpp"
 #include "ops/reduction/lanes.hpp"
@@ -45,9 +47,9 @@ Dim depth_of(const Inference& node) {
 Softmax softmax_like(const Hardmax& op) { return {.axis = op.axis, .flatten = op.flatten}; }
 
 /// For each element of the matrices in `x`, its column less its row.
-Term diagonal_numbers(Builder& builder, const Term& x) {
-  const Term rows = positions_along(builder, x, -2).unsqueeze({1});
-  return positions_along(builder, x, -1) - rows;
+Term diagonal_numbers(const Term& x) {
+  const Term rows = positions_along(x, -2).unsqueeze({1});
+  return positions_along(x, -1) - rows;
 }
 
 }  // namespace
@@ -115,9 +117,7 @@ std::vector<Operand*> Hardmax::expand(Builder& builder, const std::vector<Operan
   const Term x(builder, inputs[0]);
   if (flatten) return {x.apply(Flatten{axis}).apply(Hardmax{}).reshape(x.sizes())};
   if (x->shape() == nullptr) return {};
-  Permutation exchange(x->shape()->size());
-  std::iota(exchange.begin(), exchange.end(), 0);
-  std::swap(exchange[normalize_axis(axis, exchange.size())], exchange.back());
+  const Permutation exchange = swapping_axes(x->shape()->size(), axis, -1);
   if (is_identity(exchange)) return {};
   return {x.transpose(exchange).apply(Hardmax{}).transpose(exchange)};
 }
@@ -155,7 +155,7 @@ void Trilu::eval(Evaluation& node) const {
 
 std::vector<Operand*> Trilu::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
   const Term x(builder, inputs[0]);
-  const Term diagonals = diagonal_numbers(builder, x);
+  const Term diagonals = diagonal_numbers(x);
   const Term k = inputs.size() > 1 && inputs[1] != nullptr ? Term(builder, inputs[1]) : diagonals.number(0);
   const Term is_outside = diagonals.apply(upper ? Binary::Kind::kLess : Binary::Kind::kGreater, k);
   if (x->dtype() == DType::kBool) return {x.apply(Binary::Kind::kAnd, is_outside.apply(Unary::Kind::kNot))};
@@ -185,7 +185,7 @@ std::vector<Operand*> EyeLike::expand(Builder& builder, const std::vector<Operan
   const Term x(builder, inputs[0]);
   const DType result = dtype != DType::kUnknown ? dtype : x->dtype();
   if (result == DType::kUnknown) return {};
-  return {diagonal_numbers(builder, x).apply(Binary::Kind::kEqual, builder.constant(Tensor::scalar(k))).cast(result)};
+  return {diagonal_numbers(x).apply(Binary::Kind::kEqual, builder.constant(Tensor::scalar(k))).cast(result)};
 }
 
 }  // namespace edgewise::ops

@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "ops/inference.hpp"
 #include "ops/term.hpp"
 
 // What the operators that take indices share.
@@ -12,16 +11,10 @@ namespace edgewise::ops {
 /// Stands for an attribute `axis` that is left out, where that means to work on the flattened tensor.
 inline constexpr int64_t kNoAxis = std::numeric_limits<int64_t>::max();
 
-/// Fails unless the input is int32 or int64.
-void expect_indices(const Inference& node, size_t index);
-
-/// Fails unless the input may have exactly one element. `what` names it.
-void expect_one_number(const Inference& node, size_t index, std::string_view what);
-
 /// Counts an index from the front. Fails on one that is out of range.
 int64_t position_of(int64_t index, int64_t size);
 
 /// The list 0, 1, 2, ... for an axis of `x`.
-Term positions_along(Builder& builder, const Term& x, int64_t axis);
+Term positions_along(const Term& x, int64_t axis);
 
 }  // namespace edgewise::ops

@@ -1,9 +1,8 @@
 #include "ops/indexing/selection.hpp"
 
-#include <numeric>
-
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
+#include "ops/inference.hpp"
 #include "ops/movement/gather.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/movement/pad.hpp"
@@ -25,13 +24,9 @@ Traits selection_traits(int since_opset) {
 }
 
 std::vector<int64_t> resized_axes(const CenterCropPad& op, size_t rank) {
-  if (!op.axes.empty()) {
-    const std::vector<size_t> axes = normalize_axes(op.axes, rank);
-    return {axes.begin(), axes.end()};
-  }
-  std::vector<int64_t> all(rank);
-  std::iota(all.begin(), all.end(), 0);
-  return all;
+  if (op.axes.empty()) return axes_from(0, rank);
+  const std::vector<size_t> axes = normalize_axes(op.axes, rank);
+  return {axes.begin(), axes.end()};
 }
 
 }  // namespace

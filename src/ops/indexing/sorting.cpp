@@ -8,8 +8,10 @@
 
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
+#include "ops/inference.hpp"
 #include "ops/movement/gather.hpp"
 #include "ops/movement/old_opsets.hpp"
+#include "ops/movement/steering.hpp"
 #include "ops/reduction/lanes.hpp"
 #include "ops/relayout.hpp"
 

@@ -1,10 +1,9 @@
 #include "ops/layers/layer.hpp"
 
-#include <numeric>
-
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/inference.hpp"
+#include "ops/movement/transpose.hpp"
 #include "ops/nn/conv.hpp"
 #include "ops/nn/matmul.hpp"
 #include "ops/relayout.hpp"
@@ -57,12 +56,7 @@ std::vector<double> centred_weights(const Evaluation& node, const Tensor& weight
   return values;
 }
 
-Permutation swapping_last_two(size_t rank) {
-  Permutation permutation(rank);
-  std::iota(permutation.begin(), permutation.end(), 0);
-  std::swap(permutation[rank - 1], permutation[rank - 2]);
-  return permutation;
-}
+Permutation swapping_last_two(size_t rank) { return swapping_axes(rank, -2, -1); }
 
 }  // namespace
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/exchange.hpp"
+#include "ops/inference.hpp"
 #include "ops/math/fft.hpp"
-#include "ops/math/scalar_inputs.hpp"
+#include "ops/movement/steering.hpp"
 #include "ops/nn/conv.hpp"
 #include "ops/reduction/lanes.hpp"
 #include "ops/term.hpp"

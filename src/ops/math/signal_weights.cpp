@@ -3,9 +3,11 @@
 #include <array>
 #include <cmath>
 
+#include "base/error.hpp"
 #include "ops/evaluation.hpp"
+#include "ops/inference.hpp"
 #include "ops/math/fft.hpp"
-#include "ops/math/scalar_inputs.hpp"
+#include "ops/movement/steering.hpp"
 
 namespace edgewise::ops {
 namespace {

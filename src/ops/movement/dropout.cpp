@@ -1,9 +1,10 @@
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
-#include "ops/indexing/positions.hpp"
+#include "ops/inference.hpp"
 #include "ops/movement/carried_types.hpp"
 #include "ops/movement/identity.hpp"
 #include "ops/movement/old_opsets.hpp"
+#include "ops/movement/steering.hpp"
 #include "ops/shape/random_stream.hpp"
 #include "tensor/movement.hpp"
 

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/error.hpp"
 #include "ops/evaluation.hpp"
+#include "ops/indexing/positions.hpp"
 #include "ops/inference.hpp"
 #include "ops/movement/old_opsets.hpp"
+#include "ops/movement/steering.hpp"
 #include "ops/relayout.hpp"
 
 namespace edgewise::ops {
@@ -16,8 +17,7 @@ namespace {
 std::vector<int64_t> positions_of(const Tensor& indices, int64_t size) {
   std::vector<int64_t> positions = indices.to_integers();
   for (int64_t& position : positions) {
-    if (position < -size || position >= size) fail("index {} is out of range for an axis of size {}", position, size);
-    if (position < 0) position += size;
+    position = position_of(position, size);
   }
   return positions;
 }
@@ -71,9 +71,7 @@ void Gather::fields(Fields& field) { field("axis", axis); }
 Traits Gather::traits() { return {.inputs = {2, 2}, .moved_inputs = 1, .quant_role = QuantRole::kTransparent}; }
 
 void Gather::infer(Inference& node) const {
-  if (node.dtype(1) != DType::kInt32 && node.dtype(1) != DType::kInt64) {
-    fail("the indices must be int32 or int64, but are {}", name_of(node.dtype(1)));
-  }
+  expect_indices(node, 1);
   Shape shape = node.shape(0);
   const Shape& indices = node.shape(1);
   const auto place = shape.erase(shape.begin() + static_cast<ptrdiff_t>(normalize_axis(axis, shape.size())));

@@ -109,10 +109,7 @@ void Pad::infer(Inference& node) const {
   Shape shape = node.shape(kData);
   if (node.has(kValue)) {
     node.expect_dtype(kValue, node.dtype(kData));
-    const Type& value = node.input(kValue).type;
-    if (value.shape && differs(product(*value.shape), 1)) {
-      fail("the value to pad with must be one number, but is {}", value.to_string());
-    }
+    expect_one_number(node, kValue, "the value to pad with");
   }
   const std::optional<Shape> pads = list_entries(node, kPads);
   const std::optional<std::vector<size_t>> axes = list_axes(node, kAxes, shape.size(), shape.size());

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
@@ -75,12 +74,6 @@ std::optional<std::vector<int64_t>> steps_of(const Inference& node, size_t lengt
   return steps;
 }
 
-std::vector<int64_t> leading_axes(size_t count) {
-  std::vector<int64_t> axes(count);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
-
 }  // namespace
 
 StridedView slice_view(const Extents& extents, const Tensor& starts, const Tensor& ends, const Tensor* axes,
@@ -88,7 +81,7 @@ StridedView slice_view(const Extents& extents, const Tensor& starts, const Tenso
   const std::vector<int64_t> start_list = starts.to_integers();
   const std::vector<int64_t> end_list = ends.to_integers();
   const size_t length = start_list.size();
-  const std::vector<int64_t> axis_list = axes != nullptr ? axes->to_integers() : leading_axes(length);
+  const std::vector<int64_t> axis_list = axes != nullptr ? axes->to_integers() : axes_from(0, length);
   const std::vector<int64_t> step_list = steps != nullptr ? steps->to_integers() : std::vector<int64_t>(length, 1);
 
   StridedView view = {extents, strides_of(extents)};
@@ -160,7 +153,7 @@ bool Slice::relayout(Relayout& layout) {
   }
   const Type& starts = layout.inputs[kStarts].fact->type;
   if (!starts.is_static() || product(*starts.shape).value() > std::ssize(layout.permutation)) return false;
-  const Tensor axes = Tensor::list(leading_axes(product(*starts.shape).value())).cast(starts.dtype);
+  const Tensor axes = Tensor::list(axes_from(0, product(*starts.shape).value())).cast(starts.dtype);
   layout.replace_input(kAxes, moved_axes(layout, axes));
   return true;
 }

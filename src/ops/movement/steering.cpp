@@ -8,6 +8,8 @@
 namespace edgewise::ops {
 namespace {
 
+bool may_be_single(const Type& type) { return !type.shape || !differs(product(*type.shape), 1); }
+
 void expect_list(const Inference& node, size_t index) {
   const Type& type = node.input(index).type;
   if (!is_integer(node.dtype(index)) || (type.shape && type.shape->size() > 1)) {
@@ -16,6 +18,31 @@ void expect_list(const Inference& node, size_t index) {
 }
 
 }  // namespace
+
+void expect_indices(const Inference& node, size_t index) {
+  const DType dtype = node.dtype(index);
+  if (dtype == DType::kInt32 || dtype == DType::kInt64) return;
+  fail("input {} must be int32 or int64, but is {}", index, name_of(dtype));
+}
+
+void expect_one_number(const Inference& node, size_t index, std::string_view what) {
+  node.dtype(index);  // fails for a sequence
+  const Type& type = node.input(index).type;
+  if (!may_be_single(type)) fail("{} must be one number, but is {}", what, type.to_string());
+}
+
+void expect_one(const Type& type, DType dtype, std::string_view what) {
+  if (type.is_tensor() && type.dtype == dtype && may_be_single(type)) return;
+  fail("{} must be one {}, but is {}", what, name_of(dtype), type.to_string());
+}
+
+Dim scalar_size(const Inference& node, size_t index, std::string_view what, int64_t least) {
+  expect_one_number(node, index, what);
+  const std::optional<Shape> content = node.dims(index);
+  Dim size = content ? content->front() : Dim::unknown();
+  if (size.is_static() && size.value() < least) fail("{} must be at least {}, but is {}", what, least, size.value());
+  return size;
+}
 
 std::optional<Shape> list_entries(const Inference& node, size_t index) {
   expect_list(node, index);
@@ -47,6 +74,12 @@ std::optional<Shape> list_sizes(const Inference& node, size_t index) {
   return sizes;
 }
 
+std::vector<int64_t> axes_from(size_t first, size_t rank) {
+  std::vector<int64_t> axes(rank - first);
+  std::iota(axes.begin(), axes.end(), static_cast<int64_t>(first));
+  return axes;
+}
+
 std::vector<size_t> normalize_axes(std::span<const int64_t> axes, size_t rank) {
   std::vector<size_t> normalized;
   std::vector<bool> seen(rank, false);
@@ -60,11 +93,7 @@ std::vector<size_t> normalize_axes(std::span<const int64_t> axes, size_t rank) {
 }
 
 std::optional<std::vector<size_t>> list_axes(const Inference& node, size_t index, size_t rank, size_t default_count) {
-  if (!node.has(index)) {
-    std::vector<int64_t> leading(default_count);
-    std::iota(leading.begin(), leading.end(), 0);
-    return normalize_axes(leading, rank);
-  }
+  if (!node.has(index)) return normalize_axes(axes_from(0, default_count), rank);
   expect_list(node, index);
   const std::optional<std::vector<int64_t>> axes = node.integers(index);
   if (!axes) return std::nullopt;

@@ -1,6 +1,7 @@
 #include "ops/movement/transpose.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -8,6 +9,7 @@
 #include "ops/inference.hpp"
 #include "ops/movement/carried_types.hpp"
 #include "ops/movement/old_opsets.hpp"
+#include "ops/movement/steering.hpp"
 #include "tensor/movement.hpp"
 
 namespace edgewise::ops {
@@ -21,6 +23,12 @@ Permutation spelled_out(const Permutation& perm, size_t rank) {
 }
 
 }  // namespace
+
+Permutation swapping_axes(size_t rank, int64_t a, int64_t b) {
+  Permutation permutation = axes_from(0, rank);
+  std::swap(permutation[normalize_axis(a, rank)], permutation[normalize_axis(b, rank)]);
+  return permutation;
+}
 
 void Transpose::fields(Fields& field) { field("perm", perm); }
 

@@ -17,4 +17,7 @@ struct Transpose {
   void write(NodeWriter& node) const;
 };
 
+/// Swaps two axes, which may count from the end, and leaves the others.
+Permutation swapping_axes(size_t rank, int64_t a, int64_t b);
+
 }  // namespace edgewise::ops

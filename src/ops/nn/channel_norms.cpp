@@ -7,6 +7,7 @@
 #include "ops/evaluation.hpp"
 #include "ops/inference.hpp"
 #include "ops/movement/old_opsets.hpp"
+#include "ops/movement/steering.hpp"
 #include "ops/nn/formulas.hpp"
 #include "ops/nn/normalization.hpp"
 #include "ops/reduction/lanes.hpp"

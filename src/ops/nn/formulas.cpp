@@ -3,18 +3,13 @@
 #include <numeric>
 
 #include "ops/evaluation.hpp"
+#include "ops/movement/steering.hpp"
 #include "ops/shape/generators.hpp"
 
 namespace edgewise::ops {
 
 Term widened(Builder& builder, Operand* x) {
   return Term(builder, x).cast(is_small_float(x->dtype()) ? DType::kFloat32 : x->dtype());
-}
-
-std::vector<int64_t> axes_from(size_t first, size_t rank) {
-  std::vector<int64_t> axes(rank - first);
-  std::iota(axes.begin(), axes.end(), static_cast<int64_t>(first));
-  return axes;
 }
 
 std::vector<int64_t> trailing_axes(int64_t axis, const Shape* shape) {

@@ -9,10 +9,8 @@ namespace edgewise::ops {
 /// In float32 where it is narrower, as squares would overflow a 16-bit float, and positions lose their fractions.
 Term widened(Builder& builder, Operand* x);
 
-/// The axes from `first` to the last.
-std::vector<int64_t> axes_from(size_t first, size_t rank);
-
-/// The same, counted from the end, so that a negative `axis` needs no rank. Empty where that is needed and unknown.
+/// The axes from `axis` on, counted from the end, so that a negative one needs no rank. Empty where that is needed and
+/// unknown.
 std::vector<int64_t> trailing_axes(int64_t axis, const Shape* shape);
 
 /// A list, shaped to lie along one axis of a tensor of rank `rank` when it is broadcast.

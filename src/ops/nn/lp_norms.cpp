@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "ops/inference.hpp"
 #include "ops/movement/old_opsets.hpp"
+#include "ops/movement/steering.hpp"
 #include "ops/nn/broadcasting.hpp"
 #include "ops/nn/formulas.hpp"
 #include "ops/nn/pool.hpp"

@@ -9,6 +9,7 @@
 #include "ops/inference.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/movement/pad.hpp"
+#include "ops/movement/steering.hpp"
 #include "ops/nn/formulas.hpp"
 #include "ops/relayout.hpp"
 #include "tensor/movement.hpp"

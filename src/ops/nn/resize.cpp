@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/inference.hpp"
+#include "ops/movement/steering.hpp"
 #include "ops/reduction/lanes.hpp"
 #include "ops/relayout.hpp"
 
@@ -244,7 +244,7 @@ std::vector<double> interpolate(const Tensor& x, const std::vector<ResizeAxis>& 
 }
 
 /// The length of roi, scales or sizes. An empty list stands for one that is left out.
-Dim list_length(const Inference& node, size_t index) {
+Dim given_length(const Inference& node, size_t index) {
   if (!node.has(index)) return 0;
   if (!node.input(index).type.shape) return Dim::unknown();
   node.expect_rank(index, 1, 1);
@@ -252,8 +252,8 @@ Dim list_length(const Inference& node, size_t index) {
 }
 
 void check_lists(const Resize& op, const Inference& node, int64_t axes) {
-  const Dim scales = list_length(node, kScales);
-  const Dim sizes = list_length(node, kSizes);
+  const Dim scales = given_length(node, kScales);
+  const Dim sizes = given_length(node, kSizes);
   if ((scales == 0 && sizes == 0) || (differs(scales, 0) && differs(sizes, 0))) {
     fail("Resize needs either scales or sizes, and not both");
   }
@@ -261,7 +261,7 @@ void check_lists(const Resize& op, const Inference& node, int64_t axes) {
   if (sizes != 0) node.expect_dtype(kSizes, DType::kInt64);
   Inference::expect_equal(scales + sizes, axes, "the number of scales or sizes and the number of axes");
   if (op.coordinates != Coordinates::kTfCropAndResize) return;
-  Inference::expect_equal(list_length(node, kRoi), 2 * axes, "the length of roi and twice the number of axes");
+  Inference::expect_equal(given_length(node, kRoi), 2 * axes, "the length of roi and twice the number of axes");
   node.expect_float(kRoi);
 }
 
@@ -273,14 +273,14 @@ Shape resized_sizes(const Resize& op, const Inference& node, const std::vector<s
     before.push_back(x[axis]);
   }
   Shape after = unknown_shape(axes.size());
-  if (differs(list_length(node, kScales), 0)) {
+  if (differs(given_length(node, kScales), 0)) {
     const std::optional<Tensor>& scales = node.input(kScales).constant;
     for (size_t i = 0; scales && i < axes.size(); ++i) {
       after[i] = scaled_size(before[i], scales->values<float>()[i]);
     }
     return after;
   }
-  const std::optional<Shape> sizes = differs(list_length(node, kSizes), 0) ? node.dims(kSizes) : std::nullopt;
+  const std::optional<Shape> sizes = differs(given_length(node, kSizes), 0) ? node.dims(kSizes) : std::nullopt;
   if (!sizes) return after;
   for (size_t i = 0; i < axes.size(); ++i) {
     check_size(before[i], (*sizes)[i]);
@@ -317,14 +317,7 @@ Traits Resize::traits() const {
 }
 
 std::vector<size_t> Resize::listed_axes(size_t rank) const {
-  std::vector<size_t> listed(axes.empty() ? rank : 0);
-  std::iota(listed.begin(), listed.end(), 0);
-  for (const int64_t axis : axes) {
-    const size_t index = normalize_axis(axis, rank);
-    if (std::find(listed.begin(), listed.end(), index) != listed.end()) fail("'axes' lists axis {} twice", index);
-    listed.push_back(index);
-  }
-  return listed;
+  return normalize_axes(axes.empty() ? axes_from(0, rank) : axes, rank);
 }
 
 void Resize::infer(Inference& node) const {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "ops/evaluation.hpp"
 #include "ops/exchange.hpp"
@@ -103,9 +102,7 @@ std::vector<Operand*> Softmax::expand(Builder& builder, const std::vector<Operan
     return {builder.build(Reshape{}, {rows, builder.build(ShapeOf{}, {x})})};
   }
   if (x->shape() == nullptr) return {};
-  Transpose exchange = {Permutation(x->shape()->size())};
-  std::iota(exchange.perm.begin(), exchange.perm.end(), 0);
-  std::swap(exchange.perm[normalize_axis(axis, exchange.perm.size())], exchange.perm.back());
+  const Transpose exchange = {swapping_axes(x->shape()->size(), axis, -1)};
   if (is_identity(exchange.perm)) return {};
   return {builder.build(exchange, {builder.build(along_last, {builder.build(exchange, {x})})})};
 }

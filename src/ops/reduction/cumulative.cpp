@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
-#include "ops/indexing/positions.hpp"
+#include "ops/inference.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/movement/steering.hpp"
 #include "ops/reduction/lanes.hpp"

@@ -10,6 +10,7 @@
 #include "ops/evaluation.hpp"
 #include "ops/inference.hpp"
 #include "ops/movement/old_opsets.hpp"
+#include "ops/movement/steering.hpp"
 #include "ops/reduction/arg_extreme.hpp"
 #include "ops/reduction/lanes.hpp"
 #include "ops/relayout.hpp"
@@ -158,10 +159,8 @@ std::vector<bool> Reduce::reduced_axes(size_t rank, const Tensor* axes) const {
   const bool none_listed = axes == nullptr || axes->count() == 0;
   std::vector<bool> reduced(rank, none_listed && !noop_with_empty_axes);
   if (none_listed) return reduced;
-  for (const int64_t axis : axes->to_integers()) {
-    const size_t index = normalize_axis(axis, rank);
-    if (reduced[index]) fail("axis {} is listed twice", index);
-    reduced[index] = true;
+  for (const size_t axis : normalize_axes(axes->to_integers(), rank)) {
+    reduced[axis] = true;
   }
   return reduced;
 }

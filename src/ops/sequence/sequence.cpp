@@ -5,9 +5,10 @@
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
-#include "ops/indexing/positions.hpp"
+#include "ops/inference.hpp"
 #include "ops/movement/concat.hpp"
 #include "ops/movement/old_opsets.hpp"
+#include "ops/movement/steering.hpp"
 #include "tensor/movement.hpp"
 
 namespace edgewise::ops {
@@ -23,16 +24,6 @@ const Type& sequence_type(const Inference& node) {
 
 Type sequence_of(Type item) {
   item.is_sequence = true;
-  return item;
-}
-
-/// An open size in the type of a sequence may differ from item to item, so one item must not share it with another.
-Type type_of_one_item(const Type& sequence) {
-  Type item = {sequence.dtype, sequence.shape};
-  if (!item.shape) return item;
-  for (Dim& size : *item.shape) {
-    if (!size.is_static()) size = Dim::unknown();
-  }
   return item;
 }
 
@@ -68,6 +59,15 @@ Dim common_part_size(const Inference& node, const Dim& size) {
 }
 
 }  // namespace
+
+Type type_of_one_item(const Type& sequence) {
+  Type item = {sequence.dtype, sequence.shape};
+  if (!item.shape) return item;
+  for (Dim& size : *item.shape) {
+    if (!size.is_static()) size = Dim::unknown();
+  }
+  return item;
+}
 
 std::optional<int64_t> place_in_sequence(int64_t position, int64_t length, bool may_append) {
   if (position < -length || position > (may_append ? length : length - 1)) return std::nullopt;

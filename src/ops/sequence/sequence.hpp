@@ -82,6 +82,9 @@ struct ConcatFromSequence {
   void write(NodeWriter& node) const;
 };
 
+/// An open size in the type of a sequence may differ from item to item, so one item must not share it with another.
+Type type_of_one_item(const Type& sequence);
+
 /// Counts a position from the front, if it is in range. `may_append` also allows the one after the last item.
 std::optional<int64_t> place_in_sequence(int64_t position, int64_t length, bool may_append = false);
 

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "ops/exchange.hpp"
+#include "ops/indexing/positions.hpp"
 #include "ops/inference.hpp"
 #include "ops/movement/expand.hpp"
 #include "ops/movement/gather.hpp"
@@ -110,7 +111,8 @@ Factor diagonal_of(const Factor& factor, size_t first, size_t second) {
     sizes.push_back(axis == first ? side * side : size_along(x, axis));
   }
   const Term merged = with_sizes(is_identity(order) ? x : x.transpose(order), sizes);
-  return {merged.apply(Gather{static_cast<int64_t>(first)}, {positions_along(x, first) * (side + 1)}), labels};
+  const auto along = static_cast<int64_t>(first);
+  return {merged.apply(Gather{along}, {positions_along(x, along) * (side + 1)}), labels};
 }
 
 Factor without_repeats(Factor factor) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "ops/indexing/positions.hpp"
 #include "ops/inference.hpp"
 #include "ops/nn/broadcasting.hpp"
 

@@ -1,11 +1,9 @@
 #include "ops/transformer/operands.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.hpp"
 #include "ops/movement/reshape.hpp"
-#include "ops/shape/generators.hpp"
 
 namespace edgewise::ops {
 namespace {
@@ -68,18 +66,6 @@ Term with_sizes(const Term& x, const std::vector<Term>& sizes) {
   if (target == *x->shape()) return x;
   if (const auto entries = constant_target(*x->shape(), target)) return x.reshape(*entries);
   return x.apply(Reshape{.allowzero = true}, {concat(sizes, 0)});
-}
-
-Term positions_along(const Term& x, size_t axis) {
-  constexpr int64_t kMostStored = 1 << 16;
-  const Dim& size = dim_of(x, axis);
-  if (size.is_static() && size.value() <= kMostStored) {
-    std::vector<int64_t> positions(size.value());
-    std::iota(positions.begin(), positions.end(), 0);
-    return x.list(positions);
-  }
-  const Term count = size_along(x, axis).squeeze({0});
-  return count.number(0).apply(Range{}, {count, count.number(1)});
 }
 
 }  // namespace edgewise::ops

@@ -37,7 +37,4 @@ Term size_along(const Term& x, size_t axis);
 /// Unlike Reshape's, these sizes mean themselves, 0 included.
 Term with_sizes(const Term& x, const std::vector<Term>& sizes);
 
-/// 0, 1 and so on, for each entry along the axis.
-Term positions_along(const Term& x, size_t axis);
-
 }  // namespace edgewise::ops
