@@ -217,6 +217,10 @@ void GatherND::infer(Inference& node) const {
 }
 
 void GatherND::eval(Evaluation& node) const {
+  // Empty tuples take no room, so there can be any number of them.
+  if (node.input(kIndices).count() == 0 && count_elements(node.output_extents()) == 0) {
+    return node.set_output(Tensor::zeros(node.output_dtype(), node.output_extents()));
+  }
   read_entries(node, entries_of_tuples(node.input(kData).extents(), node.input(kIndices), batch_dims));
 }
 
@@ -275,6 +279,7 @@ void ScatterND::infer(Inference& node) const {
 }
 
 void ScatterND::eval(Evaluation& node) const {
+  if (node.input(kIndices).count() == 0 && node.input(kUpdates).count() == 0) return node.set_output(node.input(kData));
   write_entries(node, entries_of_tuples(node.input(kData).extents(), node.input(kIndices), 0), reduction);
 }
 

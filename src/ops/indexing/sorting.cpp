@@ -14,6 +14,7 @@
 #include "ops/movement/steering.hpp"
 #include "ops/reduction/lanes.hpp"
 #include "ops/relayout.hpp"
+#include "ops/shape/stated_count.hpp"
 
 namespace edgewise::ops {
 namespace {
@@ -232,6 +233,7 @@ void Unique::infer(Inference& node) const {
 void Unique::eval(Evaluation& node) const {
   const Tensor x = axis == kNoAxis ? node.input(0).reshaped({node.input(0).count()}) : node.input(0);
   const size_t along = axis == kNoAxis ? 0 : normalize_axis(axis, x.rank());
+  if (x.count() == 0) check_stated_count(x.extents()[along], "empty entries");
   std::vector<int64_t> order;
   std::vector<Group> groups = group_entries(x, along, order);
   if (!sorted) {

@@ -6,6 +6,7 @@
 #include "ops/evaluation.hpp"
 #include "ops/inference.hpp"
 #include "ops/nn/conv.hpp"
+#include "ops/shape/stated_count.hpp"
 #include "tensor/movement.hpp"
 
 namespace edgewise::ops {
@@ -48,6 +49,7 @@ void ShiftLayer::infer(Inference& node) const {
   Shape weights = node.shape(kFilters);
   if (pools) {
     if (window.kernel_shape.size() != 2 || weights[2] * weights[3] != 1) fail("a pool has a kernel, and one tap");
+    check_stated_count(count_elements(window.kernel_shape), "taps");
     weights = {weights[0], weights[1], window.kernel_shape[0], window.kernel_shape[1]};
   }
   const Permutation to_last = channels_to_last(kRank);

@@ -64,10 +64,15 @@ Dim frame_length(const Inference& node, const Dim& samples) {
   return given.is_static() ? given : length;
 }
 
-/// The factors of a frame, from the first of these that is not null.
-std::vector<double> window_of(const Tensor* window, const Tensor* length, int64_t samples) {
-  if (window != nullptr) return window->to_doubles();
-  return std::vector<double>(length != nullptr ? length->to_integers().front() : samples, 1.0);
+/// From the first of these that is not null.
+int64_t frame_length(const Tensor* window, const Tensor* length, int64_t samples) {
+  if (window != nullptr) return window->count();
+  return length != nullptr ? length->to_integers().front() : samples;
+}
+
+/// The factors of a frame, which are ones where `window` is null.
+std::vector<double> window_of(const Tensor* window, int64_t length) {
+  return window != nullptr ? window->to_doubles() : std::vector<double>(length, 1.0);
 }
 
 }  // namespace
@@ -169,7 +174,8 @@ void Stft::eval(Evaluation& node) const {
   const int64_t samples = x.extents()[1];
   const int64_t parts = x.rank() == 3 ? x.extents()[2] : 1;
   const int64_t step = node.input(kStep).to_integers().front();
-  const std::vector<double> window = window_of(given(kWindow), given(kFrameLength), samples);
+  const std::vector<double> window =
+      window_of(given(kWindow), frame_length(given(kWindow), given(kFrameLength), samples));
   const std::vector<double> signal = x.to_doubles();
 
   Fft fft(std::ssize(window));
@@ -196,7 +202,7 @@ void Stft::write(NodeWriter& node) const {
 
 // With fixed frames, a real signal meets a Conv whose filters are the windowed cosines and sines.
 std::vector<Operand*> Stft::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
-  constexpr size_t kLongestFrame = 4096;
+  constexpr int64_t kLongestFrame = 4096;
   const Term x(builder, inputs[0]);
   std::vector<const Tensor*> known(kFrameLength + 1, nullptr);
   for (size_t i = kStep; i < inputs.size(); ++i) {
@@ -205,10 +211,10 @@ std::vector<Operand*> Stft::expand(Builder& builder, const std::vector<Operand*>
     known[i] = &*inputs[i]->fact().constant;
   }
   if (x->shape() == nullptr || (x->shape()->size() == 3 && x->shape()->back() != 1)) return {};
-  const std::vector<double> window = window_of(known[kWindow], known[kFrameLength], 0);
-  if (window.empty() || window.size() > kLongestFrame) return {};
+  const int64_t length = frame_length(known[kWindow], known[kFrameLength], 0);
+  if (length < 1 || length > kLongestFrame) return {};
 
-  const int64_t length = std::ssize(window);
+  const std::vector<double> window = window_of(known[kWindow], length);
   const int64_t bins = bin_count(length, onesided).value();
   std::vector<double> filters(bins * 2 * length);
   for (int64_t bin = 0; bin < bins; ++bin) {

@@ -11,6 +11,7 @@
 #include "ops/movement/reshape.hpp"
 #include "ops/movement/transpose.hpp"
 #include "ops/relayout.hpp"
+#include "ops/shape/stated_count.hpp"
 
 namespace edgewise::ops {
 namespace {
@@ -135,6 +136,7 @@ std::vector<Operand*> DepthToSpace::expand(Builder& builder, const std::vector<O
   const Dim image_size = product(std::span(*shape).subspan(1));
   const bool is_fixed = image_size.is_static() && image_size != 0;
   if (is_fixed) return {shuffle_by_transpose(builder, inputs[0], blocksize)};
+  if ((*shape)[1].value() > kLargestStatedCount) return {};
   return {shuffle_by_gather(builder, inputs[0], blocksize)};
 }
 

@@ -11,6 +11,7 @@
 #include "ops/movement/gather.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/movement/steering.hpp"
+#include "ops/shape/stated_count.hpp"
 #include "ops/term.hpp"
 
 namespace edgewise::ops {
@@ -64,14 +65,15 @@ std::vector<int64_t> sources_along(Mode mode, int64_t size, int64_t before, int6
   return sources;
 }
 
-/// For the modes that only copy. Nothing where a padded axis has an open size.
+/// For the modes that only copy. Nothing where a padded axis has an open size, or is too long to list.
 std::vector<Operand*> pad_by_gathering(Mode mode, Term x, const std::vector<int64_t>& pads) {
   const Shape shape = *x->shape();
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     const int64_t before = pads[axis];
     const int64_t after = pads[shape.size() + axis];
     if (before == 0 && after == 0) continue;
-    if (!shape[axis].is_static()) return {};
+    const Dim padded = padded_size(mode, shape[axis], before, after);
+    if (!padded.is_static() || padded.value() > kLargestStatedCount) return {};
     x = x.apply(Gather{static_cast<int64_t>(axis)}, {x.list(sources_along(mode, shape[axis].value(), before, after))});
   }
   return {x};

@@ -129,6 +129,7 @@ void Reshape::write(NodeWriter& node) const {
 std::vector<Operand*> Reshape::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
   const Shape* length = inputs[1]->shape();
   if (!allowzero || length == nullptr || length->size() != 1 || !length->front().is_static()) return {};
+  if (length->front().value() > kSmallTensor) return {};  // no tensor has so many axes
   const Term x(builder, inputs[0]);
   const Term target(builder, inputs[1]);
   if (length->front() == 0) return {x.reshape(target)};

@@ -11,6 +11,7 @@
 #include "ops/nn/formulas.hpp"
 #include "ops/nn/normalization.hpp"
 #include "ops/reduction/lanes.hpp"
+#include "ops/shape/stated_count.hpp"
 
 namespace edgewise::ops {
 namespace {
@@ -49,6 +50,7 @@ void read_parameters_per_position(BatchNorm& op, NodeReader& node) {
   if (op.training_mode || !channels.is_static()) {
     fail("spatial=0 is supported only in evaluation mode, and with a fixed number of channels");
   }
+  check_stated_count(channels.value(), "channels");
   const auto input = [&](size_t index) { return Term(node.builder, &node.input(index)); };
   const Term factor = input(kScale) / (input(kVariance) + op.epsilon).apply(Unary::Kind::kSqrt);
   const Term y = input(kX) * factor + (input(kBias) - input(kMean) * factor);
@@ -177,6 +179,7 @@ void GroupNorm::infer(Inference& node) const {
   node.expect_dtype(kScale, node.dtype(kX));
   node.expect_dtype(kBias, node.dtype(kX));
   if (num_groups < 1) fail("'num_groups' must be given and positive, but is {}", num_groups);
+  check_stated_count(num_groups, "groups");
   node.expect_rank(kX, 2, kAnyNumber);
   const Dim& channels = node.shape(kX)[1];
   if (channels.is_static() && (channels == 0 || channels.value() % num_groups != 0)) {

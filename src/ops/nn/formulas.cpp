@@ -5,6 +5,7 @@
 #include "ops/evaluation.hpp"
 #include "ops/movement/steering.hpp"
 #include "ops/shape/generators.hpp"
+#include "ops/shape/stated_count.hpp"
 
 namespace edgewise::ops {
 
@@ -24,7 +25,8 @@ Term along_axis(const Term& list, size_t axis, size_t rank) {
 }
 
 Term count_to(Builder& builder, const Term& count, DType dtype) {
-  if (const std::optional<Tensor>& known = count->fact().constant) {
+  const std::optional<Tensor>& known = count->fact().constant;
+  if (known && known->to_integers().front() <= kLargestStatedCount) {
     const Tensor numbers = evaluate(Range{}, {Tensor::scalar<int64_t>(0), *known, Tensor::scalar<int64_t>(1)});
     return {builder, builder.constant(numbers.cast(dtype))};
   }

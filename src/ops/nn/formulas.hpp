@@ -16,7 +16,7 @@ std::vector<int64_t> trailing_axes(int64_t axis, const Shape* shape);
 /// A list, shaped to lie along one axis of a tensor of rank `rank` when it is broadcast.
 Term along_axis(const Term& list, size_t axis, size_t rank);
 
-/// 0, 1, 2 and so on to before `count`, which is a list of one size. It is a constant where that size is known.
+/// 0, 1, 2 and so on to before `count`, which is a list of one size. It is a constant where it can be.
 Term count_to(Builder& builder, const Term& count, DType dtype);
 
 /// The mean and the variance keep the axes that they were taken over.

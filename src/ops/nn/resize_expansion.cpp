@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "ops/inference.hpp"
 #include "ops/movement/gather.hpp"
 #include "ops/nn/formulas.hpp"
 #include "ops/nn/resize.hpp"
+#include "ops/shape/stated_count.hpp"
 
 namespace edgewise::ops {
 namespace {
@@ -37,6 +39,17 @@ Term resize_all_axes(Resize op, Builder& builder, std::vector<Operand*> inputs) 
   }
   op.axes.clear();
   return {builder, builder.build(op, inputs)};
+}
+
+/// Whether no axis, before or after, is too long to list its taps.
+bool taps_are_few(const Resize& op, const std::vector<Operand*>& inputs) {
+  std::vector<const Fact*> facts;
+  for (const Operand* input : inputs) {
+    facts.push_back(input != nullptr ? &input->fact() : nullptr);
+  }
+  const std::optional<Shape> result = infer_types(op, facts, 1).front().type.shape;
+  const auto is_long = [](const Dim& size) { return size.is_static() && size.value() > kLargestStatedCount; };
+  return result && std::ranges::none_of(*result, is_long) && std::ranges::none_of(*inputs[kX]->shape(), is_long);
 }
 
 /// The taps along every axis, if they are the same in every run. An open axis must not change, and passes for size 1.
@@ -113,6 +126,7 @@ std::vector<Operand*> Resize::expand(Builder& builder, const std::vector<Operand
 
   // Integers are rounded after they are weighted.
   if (!is_float(all[kX]->dtype()) && traits().quant_role != QuantRole::kTransparent) return {};
+  if (!taps_are_few(*this, all)) return {};
   const std::optional<std::vector<ResizeAxis>> all_taps = fixed_taps(*this, all);
   if (!all_taps) return {};
   Term y(builder, all[kX]);

@@ -102,6 +102,8 @@ void Cell::eval(Evaluation& node, std::span<const double> projected, size_t shif
   std::span<const int32_t> lengths;
   if (node.has(kSequenceLengths + shift)) lengths = node.input(kSequenceLengths + shift).values<int32_t>();
   at.check_lengths(lengths);
+  // Without steps nothing backs the size of the batch, so it gets states only where those are results.
+  if (at.steps == 0 && node.output_count() == 1) return node.set_doubles({});
 
   const Extents state = {at.directions, at.batch, at.hidden};
   Numbers hidden = numbers_or_zeros(node, kInitialHidden + shift, state);

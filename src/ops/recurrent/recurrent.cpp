@@ -9,6 +9,7 @@
 #include "ops/inference.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/nn/matmul.hpp"
+#include "ops/shape/stated_count.hpp"
 #include "ops/term.hpp"
 #include "tensor/movement.hpp"
 
@@ -100,7 +101,7 @@ void Recurrence::infer(Inference& node) const {
 void Recurrence::eval(Evaluation& node) const { cell.eval(node, node.input(kProjected).to_doubles(), 0); }
 
 std::vector<Operand*> Recurrence::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
-  if (cell.hidden_size == 0) return {};
+  if (cell.hidden_size < 1 || cell.hidden_size > kLargestStatedCount) return {};
   // Spelled as a comparison of row and column numbers, the matrix takes no room in the file.
   const int64_t rows = cell.gates() * cell.hidden_size;
   std::vector<int32_t> numbers(cell.directions() * rows);

@@ -9,6 +9,7 @@
 #include "ops/movement/concat.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/movement/steering.hpp"
+#include "ops/shape/stated_count.hpp"
 #include "tensor/movement.hpp"
 
 namespace edgewise::ops {
@@ -77,6 +78,7 @@ std::optional<int64_t> place_in_sequence(int64_t position, int64_t length, bool 
 std::vector<int64_t> sizes_of_parts(int64_t size, const Tensor* split) {
   if (split == nullptr || split->rank() == 0) {
     const int64_t each = split != nullptr ? split->to_integers().front() : 1;
+    check_stated_count(ceil_divide(size, each), "parts");
     std::vector<int64_t> sizes(size / each, each);
     if (size % each != 0) sizes.push_back(size % each);
     return sizes;

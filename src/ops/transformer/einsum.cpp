@@ -267,6 +267,10 @@ void Einsum::write(NodeWriter& node) const {
 }
 
 std::vector<Operand*> Einsum::expand(Builder& builder, const std::vector<Operand*>& inputs) const {
+  constexpr size_t kMostInputs = 256;  // ordering the products takes quadratic time
+  if (inputs.size() > kMostInputs) {
+    fail("it has {} inputs, but the limit is {}; split the equation in several", inputs.size(), kMostInputs);
+  }
   const Operands operands(builder, inputs);
   if (!operands.have_ranks()) return {};
   const DType dtype = operands[0]->dtype();

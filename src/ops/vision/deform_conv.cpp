@@ -5,6 +5,7 @@
 #include "ops/movement/old_opsets.hpp"
 #include "ops/nn/conv.hpp"
 #include "ops/nn/formulas.hpp"
+#include "ops/shape/stated_count.hpp"
 #include "ops/vision/grids.hpp"
 
 namespace edgewise::ops {
@@ -70,6 +71,7 @@ void DeformConv::infer(Inference& node) const {
   const Shape& x = node.shape(kX);
   const Shape& weights = node.shape(kWeights);
   node.set_shape(conv_shape(x, weights, window, group));
+  if (const auto kernel = window.kernel_of(weights)) check_stated_count(count_elements(*kernel), "taps");
   if (x[1].is_static() && x[1].value() % offset_group != 0) {
     fail("{} channels cannot be split into {} groups of offsets", x[1].value(), offset_group);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
@@ -85,6 +86,18 @@ std::array<Pick, 2> neighbours_of(double position, int64_t size) {
   return {{{before, 1 - fraction}, {std::min(before + 1, size - 1), fraction}}};
 }
 
+/// The first sample of a bin that is near the image, and the one after the last; never none. A region can ask for
+/// millions more, which all read zero.
+std::pair<int64_t, int64_t> samples_near_image(double start, double bin_length, int64_t samples, int64_t size) {
+  constexpr double kMargin = 64;  // in pixels, and well beyond what rounding moves a sample by
+  if (samples <= kLargestSamplingRatio) return {0, samples};
+  const auto count = static_cast<double>(samples);
+  const auto sample_at = [&](double position) {
+    return static_cast<int64_t>(std::clamp((position - start) / bin_length * count, 0.0, count - 1));
+  };
+  return {sample_at(-kMargin), sample_at(static_cast<double>(size) + kMargin) + 1};
+}
+
 std::vector<Picks> aligned_bins(const RoiAlign& op, const RegionAxis& axis) {
   const double shift = op.coordinates == RoiAlign::Coordinates::kHalfPixel ? 0.5 : 0;
   const double begin = axis.rounded(axis.begin - shift);
@@ -97,7 +110,8 @@ std::vector<Picks> aligned_bins(const RoiAlign& op, const RegionAxis& axis) {
   for (int64_t bin = 0; bin < axis.bins; ++bin) {
     Picks& picks = bins[bin];
     const double start = axis.rounded(begin + axis.rounded(static_cast<double>(bin) * bin_length));
-    for (int64_t sample = 0; sample < samples; ++sample) {
+    const auto [first, end] = samples_near_image(start, bin_length, samples, axis.size);
+    for (int64_t sample = first; sample < end; ++sample) {
       const double step = axis.rounded((static_cast<double>(sample) + 0.5) * bin_length) / static_cast<double>(samples);
       for (const Pick& pick : neighbours_of(axis.rounded(start + axis.rounded(step)), axis.size)) {
         if (op.mode == RoiAlign::Mode::kAverage) {
