@@ -30,11 +30,16 @@ void DataflowRegion::infer(Inference& node) const {
   std::span<const int64_t> rest = output_extents;
   for (size_t i = 0; i < node.output_count(); ++i) {
     if (output_ranks[i] < 0 || output_ranks[i] > std::ssize(rest)) fail("its lists do not fit each other");
-    node.set_dtype(dtype_with_code(output_dtypes[i]).value_or(DType::kFloat32), i);
+    const std::optional<DType> dtype = dtype_with_code(output_dtypes[i]);
+    if (!dtype) fail("its output {} has the element type {}, which does not exist", i, output_dtypes[i]);
+    node.set_dtype(*dtype, i);
     node.set_shape({rest.begin(), rest.begin() + output_ranks[i]}, i);
     rest = rest.subspan(output_ranks[i]);
   }
   node.expect_dtype(kImage, DType::kUint8);
+  for (size_t i = kFirstTensor; i < node.input_count(); ++i) {
+    node.dtype(i);  // fails for a sequence, and for one that is left out
+  }
 }
 
 void DataflowRegion::eval(Evaluation& /*node*/) { fail("only an engine runs code for a fabric"); }

@@ -44,6 +44,7 @@ void VtaRegion::infer(Inference& node) const {
       layer_macs.size() != layers || layer_ends.size() != layers) {
     fail("its lists do not fit each other");
   }
+  if (std::ranges::any_of(layer_macs, [](int64_t count) { return count < 0; })) fail("a count of MACs is negative");
   for (size_t i = 0; i < node.output_count(); ++i) {
     const int64_t planes = output_ports[(i + 1) * kOutputNumbers - 1];
     node.set_dtype(planes == 0 ? DType::kInt8 : DType::kFloat32, i);

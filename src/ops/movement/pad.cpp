@@ -23,6 +23,10 @@ enum Input : size_t { kData, kPads, kValue, kAxes };
 
 constexpr std::array<std::string_view, 4> kModeNames = {"constant", "reflect", "edge", "wrap"};
 
+void check_pad_count(size_t pads, size_t axes) {
+  if (pads != 2 * axes) fail("there must be two pads for each of {} axes, but there are {}", axes, pads);
+}
+
 /// Negative pads crop first. This is how much of an axis they leave for the rest to copy from.
 int64_t kept_size(int64_t size, int64_t before, int64_t after) {
   return checked_add(size, checked_add(std::min<int64_t>(before, 0), std::min<int64_t>(after, 0)));
@@ -82,12 +86,14 @@ std::vector<Operand*> pad_by_gathering(Mode mode, Term x, const std::vector<int6
 /// The pads of every axis, from those of `axes`, which may be null.
 std::vector<int64_t> pads_of_all_axes(const Tensor& pads, const Tensor* axes, size_t rank) {
   std::vector<int64_t> given = pads.to_integers();
+  // `infer` skips a node that has an input without a type.
+  check_pad_count(given.size(), axes != nullptr ? static_cast<size_t>(axes->count()) : rank);
   if (axes == nullptr) return given;
   const std::vector<size_t> padded = normalize_axes(axes->to_integers(), rank);
   std::vector<int64_t> all(2 * rank, 0);
   for (size_t i = 0; i < padded.size(); ++i) {
-    all[padded[i]] = given.at(i);
-    all[rank + padded[i]] = given.at(padded.size() + i);
+    all[padded[i]] = given[i];
+    all[rank + padded[i]] = given[padded.size() + i];
   }
   return all;
 }
@@ -108,19 +114,17 @@ void Pad::fields(Fields& field) { field("mode", mode, kModeNames); }
 Traits Pad::traits() { return {.inputs = {2, 4}, .quant_role = QuantRole::kTransparent}; }
 
 void Pad::infer(Inference& node) const {
-  Shape shape = node.shape(kData);
   if (node.has(kValue)) {
     node.expect_dtype(kValue, node.dtype(kData));
     expect_one_number(node, kValue, "the value to pad with");
   }
   const std::optional<Shape> pads = list_entries(node, kPads);
+  Shape shape = node.shape(kData);
   const std::optional<std::vector<size_t>> axes = list_axes(node, kAxes, shape.size(), shape.size());
   if (!axes) return node.set_shape(unknown_shape(shape.size()));
 
   const size_t count = axes->size();
-  if (const std::optional<size_t> length = list_length(node, kPads); length && *length != 2 * count) {
-    fail("there must be two pads for each of {} axes, but there are {}", count, *length);
-  }
+  if (const std::optional<size_t> length = list_length(node, kPads)) check_pad_count(*length, count);
   for (size_t i = 0; i < count; ++i) {
     Dim& size = shape[(*axes)[i]];
     size = pads ? padded_size(mode, size, (*pads)[i], (*pads)[count + i]) : Dim::unknown();

@@ -77,6 +77,7 @@ void BatchNorm::infer(Inference& node) {
   for (size_t i = 1; i < node.output_count(); ++i) {
     node.set_dtype(node.dtype(kMean), i);
   }
+  if (!node.input(kX).type.shape) return expect_parameters(node, product(node.shape(kScale)), "channels");
   node.expect_rank(kX, 1, kAnyNumber);
   const Dim channels = node.rank(kX) > 1 ? node.shape(kX)[1] : 1;
   for (size_t i = 0; i < node.output_count(); ++i) {

@@ -76,6 +76,17 @@ void check_bias(const Inference& node, const Dim& channels) {
   Inference::expect_equal(node.shape(2)[0], channels, "the length of the bias and the output channels");
 }
 
+/// While the rank of x is unknown, that of the weights stands in, so that they and the attributes are still checked.
+Shape assumed_input(const Inference& node) {
+  return node.input(0).type.shape ? node.shape(0) : unknown_shape(node.rank(1));
+}
+
+/// The spatial sizes of a result while the kernel is open.
+Shape open_sizes(const Window& window, size_t axes) {
+  window.validate(Extents(axes, 1));
+  return unknown_shape(axes);
+}
+
 Shape with_batch_and_channels(const Dim& batch, const Dim& channels, Shape sizes) {
   sizes.insert(sizes.begin(), {batch, channels});
   return sizes;
@@ -101,11 +112,7 @@ Dim uncropped_size(const ConvTranspose& op, size_t axis, const Dim& input, int64
 }
 
 void check_output_attributes(const ConvTranspose& op, size_t axes) {
-  const bool negative =
-      std::any_of(op.output_padding.begin(), op.output_padding.end(), [](int64_t n) { return n < 0; });
-  if (negative || (!op.output_padding.empty() && op.output_padding.size() != axes)) {
-    fail("'output_padding' must have {} values, none of them negative", axes);
-  }
+  check_window_list("output_padding", op.output_padding, axes, 0);
   // Some exporters put batch and channels in front.
   if (!op.output_shape.empty() && op.output_shape.size() != axes && op.output_shape.size() != axes + 2) {
     fail("'output_shape' must have {} values for this input, but has {}", axes, op.output_shape.size());
@@ -169,7 +176,7 @@ Shape conv_shape(const Shape& x, const Shape& weights, const Window& window, int
   Inference::expect_equal(x[1], weights[1] * group, "the channels of the input and those that the weights take");
   const std::optional<Extents> kernel = window.kernel_of(weights);
   return with_batch_and_channels(x[0], weights[0],
-                                 kernel ? window.output_sizes(spatial(x), *kernel) : unknown_shape(x.size() - 2));
+                                 kernel ? window.output_sizes(spatial(x), *kernel) : open_sizes(window, x.size() - 2));
 }
 
 std::vector<double> convolve(std::span<const double> x, const Extents& x_extents, std::span<const double> weights,
@@ -208,7 +215,8 @@ Traits Conv::traits() { return kConvTraits; }
 
 void Conv::infer(Inference& node) const {
   check_dtypes(node);
-  node.set_shape(conv_shape(node.shape(0), node.shape(1), window, group));
+  const Shape shape = conv_shape(assumed_input(node), node.shape(1), window, group);
+  if (node.input(0).type.shape) node.set_shape(shape);
   check_bias(node, node.shape(1)[0]);
 }
 
@@ -237,14 +245,14 @@ Traits ConvTranspose::traits() { return kConvTraits; }
 
 void ConvTranspose::infer(Inference& node) const {
   check_dtypes(node);
-  const Shape& x = node.shape(0);
+  const Shape x = assumed_input(node);
   const Shape& weights = node.shape(1);
   check_operands(x, weights, window, group);
   Inference::expect_equal(x[1], weights[0], "the channels of the input and those that the weights take");
   const std::optional<Extents> kernel = window.kernel_of(weights);
   const Dim channels = weights[1] * group;
-  node.set_shape(with_batch_and_channels(
-      x[0], channels, kernel ? transposed_sizes(*this, spatial(x), *kernel) : unknown_shape(x.size() - 2)));
+  const Shape sizes = kernel ? transposed_sizes(*this, spatial(x), *kernel) : open_sizes(window, x.size() - 2);
+  if (node.input(0).type.shape) node.set_shape(with_batch_and_channels(x[0], channels, sizes));
   check_bias(node, channels);
 }
 

@@ -134,8 +134,10 @@ Traits Gemm::traits() { return {.inputs = {2, 3}, .quant_role = QuantRole::kWeig
 void Gemm::infer(Inference& node) const {
   check_dtypes(node);
   node.set_shape(unknown_shape(2));
+  for (const size_t index : {0, 1}) {
+    if (node.input(index).type.shape) node.expect_rank(index, 2, 2);
+  }
   const auto matrix = [&](size_t index, bool transpose) {
-    node.expect_rank(index, 2, 2);
     return transpose ? Shape{node.shape(index)[1], node.shape(index)[0]} : node.shape(index);
   };
   const Shape shape = matmul_shape(matrix(0, trans_a), matrix(1, trans_b));

@@ -158,6 +158,7 @@ void Pool::infer(Inference& node) const {
     if (channels_last) fail("a pool with its channels last cannot give indices");
     node.set_dtype(DType::kInt64, 1);
   }
+  if (!node.input(0).type.shape) window.validate(window.kernel_shape);
   node.expect_rank(0, 3, kAnyNumber);
   const Permutation to_last = channels_to_last(node.rank(0));
   const Shape x = channels_last ? permute(node.shape(0), inverse(to_last)) : node.shape(0);

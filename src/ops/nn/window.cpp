@@ -15,17 +15,6 @@ constexpr std::array<std::string_view, 4> kAutoPadNames = {"NOTSET", "SAME_UPPER
 /// With this bound, the product of two attributes cannot overflow.
 constexpr int64_t kLargestAttribute = std::numeric_limits<int32_t>::max();
 
-void check_list(std::string_view name, std::span<const int64_t> values, size_t length, int64_t least) {
-  if (!values.empty() && values.size() != length) {
-    fail("'{}' must have {} values for this input, but has {}", name, length, values.size());
-  }
-  for (const int64_t value : values) {
-    if (value < least || value > kLargestAttribute) {
-      fail("'{}' holds {}, but its values must be from {} to {}", name, value, least, kLargestAttribute);
-    }
-  }
-}
-
 Dim output_size(const Window& window, size_t axis, const Dim& input, int64_t kernel) {
   const int64_t stride = window.stride(axis);
   if (window.pads_to_same()) return ceil_div(input, stride);
@@ -59,7 +48,7 @@ int64_t tap_offset(std::span<const WindowAxis> axes, const Extents& window, cons
 /// Whether rounding up may add a window, which reaches past the padding, to an input of this shape.
 bool may_overhang(const Window& window, const Shape* x) {
   if (!window.ceil_mode || window.pads_to_same()) return false;
-  if (x == nullptr || !is_static(spatial(*x))) return true;
+  if (x == nullptr || x->size() < 3 || !is_static(spatial(*x))) return true;
   for (const WindowAxis& axis : window.resolve(extents_of(spatial(*x)), window.kernel_shape)) {
     const int64_t last_tap = (axis.output - 1) * axis.stride + (axis.kernel - 1) * axis.dilation;
     if (last_tap >= axis.pad_begin + axis.input + axis.pad_end) return true;
@@ -68,6 +57,17 @@ bool may_overhang(const Window& window, const Shape* x) {
 }
 
 }  // namespace
+
+void check_window_list(std::string_view name, std::span<const int64_t> values, size_t length, int64_t least) {
+  if (!values.empty() && values.size() != length) {
+    fail("'{}' must have {} values for this input, but has {}", name, length, values.size());
+  }
+  for (const int64_t value : values) {
+    if (value < least || value > kLargestAttribute) {
+      fail("'{}' holds {}, but its values must be from {} to {}", name, value, least, kLargestAttribute);
+    }
+  }
+}
 
 void Window::fields(Fields& field) {
   field("kernel_shape", kernel_shape);
@@ -85,10 +85,10 @@ int64_t Window::declared_pad_begin(size_t axis) const {
 int64_t Window::declared_pad_end(size_t axis) const { return declared_pad_begin(pads.size() / 2 + axis); }
 
 void Window::validate(std::span<const int64_t> kernel) const {
-  check_list("kernel_shape", kernel, kernel.size(), 1);
-  check_list("strides", strides, kernel.size(), 1);
-  check_list("dilations", dilations, kernel.size(), 1);
-  check_list("pads", pads, 2 * kernel.size(), 0);
+  check_window_list("kernel_shape", kernel, kernel.size(), 1);
+  check_window_list("strides", strides, kernel.size(), 1);
+  check_window_list("dilations", dilations, kernel.size(), 1);
+  check_window_list("pads", pads, 2 * kernel.size(), 0);
 }
 
 std::optional<Extents> Window::kernel_of(const Shape& weights) const {
@@ -135,6 +135,7 @@ Window Window::without_ceil_mode() const {
   Window padded = *this;
   padded.ceil_mode = false;
   if (!ceil_mode || pads_to_same()) return padded;
+  validate(kernel_shape);  // a node whose input has no type is never inferred
   const size_t axes = kernel_shape.size();
   padded.auto_pad = AutoPad::kNotSet;
   padded.pads.resize(2 * axes);

@@ -52,12 +52,15 @@ struct Window {
   int64_t declared_pad_begin(size_t axis) const;
   int64_t declared_pad_end(size_t axis) const;
 
-  /// The same windows, with padding at the ends in place of `ceil_mode`. Takes a pool that `infer` has accepted.
+  /// The same windows, with padding at the ends in place of `ceil_mode`. For a pool.
   Window without_ceil_mode() const;
 
   /// Adapts the attributes of a node whose weights, if it has any, are input 1.
   void write(NodeWriter& node) const;
 };
+
+/// Fails unless the attribute `name` is left out, or has `length` values from `least` to the largest int32.
+void check_window_list(std::string_view name, std::span<const int64_t> values, size_t length, int64_t least);
 
 /// For each tap of the kernel, and within it for `count` windows from number `first` on: the offset that it reads in
 /// one channel of the input, or -1 in the padding.

@@ -42,14 +42,14 @@ void expect_shape(const Shape& shape, const Shape& expected, std::string_view wh
 
 void infer_shape(const Inference& node, int64_t axis, int64_t block_size) {
   if (block_size < 0) fail("'block_size' must not be negative, but is {}", block_size);
-  const Shape& x = node.shape(0);
-  node.set_shape(x);
+  node.output().type.shape = node.input(0).type.shape;
   const Shape& scale = node.shape(kScale);
   const bool may_be_per_tensor = !differs(product(scale), 1);
   if (node.has(kZeroPoint) && (!may_be_per_tensor || differs(product(node.shape(kZeroPoint)), 1))) {
     expect_shape(node.shape(kZeroPoint), scale, "the zero point");
   }
   if (may_be_per_tensor) return;
+  const Shape& x = node.shape(0);
   const size_t index = normalize_axis(axis, x.size());
   if (block_size == 0) return expect_shape(scale, {x[index]}, fmt::format("a scale along axis {}", axis));
   Shape blocks = x;

@@ -56,7 +56,8 @@ void MatMulNBits::infer(Inference& node) const {
   node.set_shape(shape);
 
   const auto expect_count = [&](size_t index, const Dim& count) {
-    if (!node.has(index)) return;
+    // An unknown rank must not end `infer` before the inputs that `expand` unpacks.
+    if (!node.has(index) || !node.input(index).type.shape) return;
     Inference::expect_equal(product(node.shape(index)), count,
                             fmt::format("the elements of input {} and those that the attributes ask for", index));
   };

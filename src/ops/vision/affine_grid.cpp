@@ -15,8 +15,9 @@ void AffineGrid::infer(Inference& node) {
   node.expect_dtype(1, DType::kInt64);
   const std::optional<Shape> sizes = list_sizes(node, 1);
   const Dim length = product(node.shape(1));
-  if (differs(length, 4) && differs(length, 5))
+  if (differs(length, 4) && differs(length, 5)) {
     fail("the size must have 4 or 5 entries, but has {}", length.to_string());
+  }
   if (!sizes) return;
   node.expect_rank(0, 3, 3);
   const Shape& matrices = node.shape(0);
