@@ -91,6 +91,13 @@ void infer_by_expansion(const Op& op, Inference& node) {
 }
 
 void eval_by_expansion(const Op& op, Evaluation& node) {
+  // The way to empty results may lead through tensors of any size.
+  if (node.expects_only_empty_tensors()) {
+    for (size_t i = 0; i < node.output_count(); ++i) {
+      node.set_output(Tensor::zeros(node.output_dtype(i), node.output_extents(i)), i);
+    }
+    return;
+  }
   EagerBuilder builder(EagerBuilder::Mode::kRun);
   std::vector<Operand*> inputs;
   for (size_t i = 0; i < node.inputs().size(); ++i) {

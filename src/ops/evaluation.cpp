@@ -1,5 +1,7 @@
 #include "ops/evaluation.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "ops/inference.hpp"
 
@@ -24,6 +26,11 @@ Extents Evaluation::output_extents(size_t index) const {
   const Type& type = expected_[index].type;
   if (!type.is_static()) fail_internal("the shape of output {} is still open: {}", index, type.to_string());
   return extents_of(*type.shape);
+}
+
+bool Evaluation::expects_only_empty_tensors() const {
+  return std::ranges::all_of(expected_,
+                             [](const Fact& fact) { return fact.type.is_static() && product(*fact.type.shape) == 0; });
 }
 
 void Evaluation::set_doubles(std::span<const double> values, size_t index) const {

@@ -24,6 +24,7 @@ class Evaluation {
   /// What `infer` found. The extents fail for a shape that depends on the data.
   DType output_dtype(size_t index = 0) const { return expected_[index].type.dtype; }
   Extents output_extents(size_t index = 0) const;
+  bool expects_only_empty_tensors() const;
 
   void set_output(Datum result, size_t index = 0) const { outputs_[index] = std::move(result); }
 

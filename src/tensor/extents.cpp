@@ -17,7 +17,7 @@ int64_t count_elements(std::span<const int64_t> extents) {
   for (const int64_t extent : extents) {
     if (extent < 0) fail("the shape {} has a negative size", format_extents(extents));
     empty = empty || extent == 0;
-    if (__builtin_mul_overflow(count, std::max<int64_t>(extent, 1), &count) || count > kMostElements) {
+    if (__builtin_mul_overflow(count, std::max<int64_t>(extent, 1), &count) || count > kMostTensorElements) {
       fail("the shape {} is past the limit of 2^40 elements", format_extents(extents));
     }
   }

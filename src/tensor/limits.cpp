@@ -13,7 +13,7 @@ void check_rank(size_t rank) {
 void check_limits(const Type& type) {
   if (!type.shape) return;
   check_rank(type.shape->size());
-  int64_t room = kMostElements;
+  int64_t room = kMostTensorElements;
   for (const Dim& size : *type.shape) {
     if (!size.is_static()) continue;
     if (size.value() < 0) fail("the shape {} has a negative size", format_shape(*type.shape));

@@ -12,7 +12,7 @@ namespace edgewise {
 inline constexpr size_t kMostRank = 32;
 
 /// Of one tensor, where a size of 0 counts as 1.
-inline constexpr int64_t kMostElements = int64_t{1} << 40;
+inline constexpr int64_t kMostTensorElements = int64_t{1} << 40;
 
 void check_rank(size_t rank);
 
