@@ -28,8 +28,9 @@ std::vector<char> read_input(const edgewise::Port& port, const std::string& path
                              "' takes " + std::to_string(needed));
   }
   std::vector<char> bytes(needed);
-  if (!file.seekg(0).read(bytes.data(), static_cast<std::streamsize>(needed)))
+  if (!file.seekg(0).read(bytes.data(), static_cast<std::streamsize>(needed))) {
     throw std::runtime_error("cannot read '" + path + "'");
+  }
   return bytes;
 }
 
@@ -44,20 +45,23 @@ edgewise::EngineOptions engine_options(const std::string& instruction_set) {
   options.instruction_set = instruction_set;
   if (const char* driver = std::getenv("EDGEWISE_VTA_DRIVER")) {
     options.vta_driver = driver;
-    if (*driver == '\0')
+    if (*driver == '\0') {
       throw std::runtime_error("EDGEWISE_VTA_DRIVER is empty; name a library, or unset it to simulate");
+    }
   }
   if (const char* seconds = std::getenv("EDGEWISE_VTA_TIMEOUT")) {
     options.vta_timeout_seconds = std::atof(seconds);
-    if (!(options.vta_timeout_seconds > 0))
+    if (!(options.vta_timeout_seconds > 0)) {
       throw std::runtime_error("EDGEWISE_VTA_TIMEOUT must be a positive number of seconds");
+    }
   }
   return options;
 }
 
 void run(const std::vector<std::string>& arguments) {
-  if (arguments.size() < 3)
+  if (arguments.size() < 3) {
     throw std::runtime_error("usage: run_engine ENGINE ISA THREADS INPUT_FILE... OUTPUT_FILE...");
+  }
   const auto start = std::chrono::steady_clock::now();
   const edgewise::Engine engine(arguments[0], engine_options(arguments[1]));
   edgewise::Context context(engine, std::atoi(arguments[2].c_str()));

@@ -143,8 +143,9 @@ struct edgewise_context {
     context.execute(inputs);
     for (size_t index = 0; index < results.size(); ++index) {
       Datum output = context.output_view(index);
-      if (!output.is_tensor())
+      if (!output.is_tensor()) {
         fail("the optional output '{}' is empty, and the C API passes only tensors", program.outputs[index].name);
+      }
       outputs.push_back(std::move(output));
     }
     for (size_t index = 0; index < results.size(); ++index) {
@@ -217,8 +218,9 @@ edgewise_status edgewise_context_create(const edgewise_engine* engine, int threa
     expect_given(context, "context");
     *context = nullptr;
     expect_given(engine, "engine");
-    if (threads < 0 || threads > kMostThreads)
+    if (threads < 0 || threads > kMostThreads) {
       fail_usage("give from 0 to {} threads, and not {}", kMostThreads, threads);
+    }
     *context = new edgewise_context{engine->executable, Context(engine->executable, threads)};
   });
 }

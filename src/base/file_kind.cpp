@@ -57,8 +57,9 @@ bool is_markup(std::string_view text) {
 }  // namespace
 
 std::optional<std::string_view> identify_failed_download(std::string_view bytes) {
-  if (bytes.starts_with("version https://git-lfs"))
+  if (bytes.starts_with("version https://git-lfs")) {
     return "a Git LFS pointer; fetch the file itself with 'git lfs pull'";
+  }
   if (!is_text(bytes) || !is_markup(bytes)) return std::nullopt;
   return "an HTML page, or a server's error; download the file itself, by its raw link, and sign in if that is needed";
 }

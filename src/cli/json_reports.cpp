@@ -181,8 +181,9 @@ Json as_json(const BenchReport& report) {
   json["inputs"] = ports_json(report.inputs);
   json["memory"] = memory_json(report.memory);
   json["memory"]["peak_rss_bytes"] = report.peak_resident_bytes;
-  if (report.profiled_runs > 0)
+  if (report.profiled_runs > 0) {
     json["peak_gmacs_per_s"] = {{"float32", report.peak.float32}, {"int8", report.peak.int8}};
+  }
   json["layers"] = layers_json(report.layers, report.profiled_runs > 0);
   if (report.estimate || report.fabric) {
     json["timed_on_simulator"] = report.is_simulated;

@@ -109,8 +109,9 @@ void check_trtexec_flags(const TrtexecArguments& arguments) {
   if (options.model.has_value() == options.loaded_engine.has_value()) {
     fail_usage("trtexec needs either --onnx=FILE or --loadEngine=FILE; see 'edgewise trtexec --help'");
   }
-  if (options.loaded_engine && options.saved_engine)
+  if (options.loaded_engine && options.saved_engine) {
     fail_usage("--saveEngine needs --onnx; to keep an engine, copy it");
+  }
 }
 
 }  // namespace edgewise::cli

@@ -51,8 +51,9 @@ std::vector<std::string> format_breaches(std::span<const vendor::Breach> breache
   for (const std::string& flaw : std::span(flaws).first(std::min(flaws.size(), kMostLines))) {
     lines.push_back(nodes[flaw].empty() ? flaw : fmt::format("{}: {}", flaw, join_some(nodes[flaw], kMostNames)));
   }
-  if (flaws.size() > kMostLines)
+  if (flaws.size() > kMostLines) {
     lines.push_back(fmt::format("and {} more, which --json lists", flaws.size() - kMostLines));
+  }
   return lines;
 }
 

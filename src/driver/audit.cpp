@@ -26,8 +26,9 @@ std::string quoted_source(const Provenance& sources, const Op& op) {
 std::string_view why_in_float(const Node& node, const Target& target, bool was_calibrated) {
   if (const Constraint* constraint = target.broken_constraint(node)) return constraint->sentence;
   const bool has_coded_weights = inherited_grid(node.input(1)) || coded_weights(node);
-  if (!has_coded_weights && node.constant_input(1) == nullptr)
+  if (!has_coded_weights && node.constant_input(1) == nullptr) {
     return "the second factor is computed, or not in 8 bits by output channel";
+  }
   if (!inherited_grid(node.input(0))) {
     return was_calibrated ? "no calibration sample took that branch"
                           : "the input has no range, which --calib would give it";

@@ -95,8 +95,9 @@ BenchReport benchmark(Runner& runner, std::span<const Datum> inputs, const Bench
   if (options.profile) report.peak = measure_peak_rates(report.instruction_set);
   for (LayerReport& layer : report.layers) {
     const double peak = layer.precision == "int8" ? report.peak.int8 : report.peak.float32;
-    if (peak > 0 && layer.kernel != "vta" && layer.kernel != "dataflow")
+    if (peak > 0 && layer.kernel != "vta" && layer.kernel != "dataflow") {
       layer.share_of_peak = layer.gmacs_per_second() / (peak * report.threads);
+    }
   }
   report.memory = context.memory();
   report.peak_resident_bytes = peak_resident_bytes();

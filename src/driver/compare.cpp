@@ -136,8 +136,9 @@ class Comparison {
       if (match != matches_.end()) trace_[name].push_back(match->second.expected->decode(value));
     });
     actual_runner_->context().watch_taps([this](const std::string& name, const Tensor& value) {
-      if (LayerError* layer = tally(name, value, [](LayerError& to) -> ErrorTally& { return to.accumulated; }))
+      if (LayerError* layer = tally(name, value, [](LayerError& to) -> ErrorTally& { return to.accumulated; })) {
         measured_.insert(layer->value);
+      }
     });
   }
 

@@ -48,12 +48,14 @@ Model begin(const CompilePaths& paths, CompileOptions& options, FileSummary& sum
   check_output("-o", paths.output, {paths.model, calibration, paths.plan.value_or(""), options.goal.labels});
   if (paths.plan) options.plan = load_plan(*paths.plan);
   if (paths.plan_output) {
-    if (find_target(options.target)->own_quantizer() != nullptr)
+    if (find_target(options.target)->own_quantizer() != nullptr) {
       fail_usage("{} has no plan for --plan-out; leave that out", options.target);
+    }
     if (!options.calibration && !options.plan) fail_usage("--plan-out has nothing to write; give --calib DATA too");
     for (const std::string& path : {*paths.plan_output, moments_path_for(*paths.plan_output)}) {
-      if (!path.empty())
+      if (!path.empty()) {
         check_output("--plan-out", path, {paths.model, calibration, paths.output, options.goal.labels});
+      }
     }
   }
   Model model = read_model(paths.model, summary, listener);
@@ -119,8 +121,9 @@ ConversionReport dequantize_file(const std::string& model, const std::string& ou
   check_output("-o", output, {model});
   Model restored = read_model(model, report.before, listener);
   check_output("-o", output, {restored.info.data_files.begin(), restored.info.data_files.end()});
-  if (find_quantized_nodes(restored.graph).empty())
+  if (find_quantized_nodes(restored.graph).empty()) {
     listener.notice("The model holds nothing quantized; it is only simplified.");
+  }
   listener.progress("Simplifying", 0, 0);
   restore_floats(restored.graph, clipping);
   simplify(restored.graph);

@@ -84,8 +84,9 @@ std::vector<int64_t> check_samples(const Dataset& data, int64_t count, std::span
       seen[i].varies = seen[i].varies || seen[i].first_hash != sample[i].tensor().hash();
     }
   }
-  if (usable.empty())
+  if (usable.empty()) {
     fail("every calibration sample holds NaN: {}; check the data and its preprocessing", join_some(with_nan));
+  }
   if (!with_nan.empty()) {
     listener.notice(fmt::format("Calibration leaves out {} with NaN: {}.", count_of(std::ssize(with_nan), "sample"),
                                 join_some(with_nan)));

@@ -102,8 +102,9 @@ struct DeviceWork {
 
 DeviceWork work_of(const Program& program, std::string_view flag) {
   const runtime::VtaCode code(program);
-  if (code.images.empty())
+  if (code.images.empty()) {
     fail_usage("{} needs an engine with layers on VTA; compile one with --target vta-pynq", flag);
+  }
   return DeviceWork(code);
 }
 

@@ -64,8 +64,9 @@ std::vector<Datum> Judge::expected(int64_t index) {
 
 double Judge::score(Program version) const {
   const double score = metric_->score({.target = std::string(CpuTarget().name()), .program = std::move(version)});
-  if (!std::isfinite(score))
+  if (!std::isfinite(score)) {
     fail_usage("the metric gives {}; it must give a finite number, where higher is better", score);
+  }
   return score;
 }
 

@@ -23,8 +23,9 @@ constexpr int kVersion = 1;
 Model join_files(const Json& json, const fs::path& folder, UnknownOperators unknown) {
   const Json& version = json.at("version");
   if (!version.is_number()) fail("its version is no number; export the model again");
-  if (version != kVersion)
+  if (version != kVersion) {
     fail("it has version {}, and this Edgewise reads {}; use a newer one", version.dump(), kVersion);
+  }
   std::vector<Model> parts;
   std::set<std::string> files;
   for (const Json& part : json.at("parts")) {
@@ -51,8 +52,9 @@ Model join_files(const Json& json, const fs::path& folder, UnknownOperators unkn
   const auto inputs = json.at("inputs").get<std::vector<std::string>>();
   Graph whole = join_parts(graphs, json.at("outputs").get<std::vector<std::string>>(), inputs);
   for (const Value* input : whole.inputs()) {
-    if (std::ranges::count(inputs, input->name()) == 0)
+    if (std::ranges::count(inputs, input->name()) == 0) {
       fail("a part takes '{}', which no earlier one gives; export the model again", input->name());
+    }
   }
   return {std::move(whole), std::move(info)};
 }

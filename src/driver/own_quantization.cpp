@@ -17,9 +17,10 @@ void check_options_for_own_quantizer(const Target& target, const CompileOptions&
       {"--ranges", options.methods.ranges.method != usual.ranges.method},
       {"--no-equalize", !options.methods.equalizes_channels}};
   for (const auto& [flag, is_given] : flags) {
-    if (is_given)
+    if (is_given) {
       fail_usage("{} is quantized as its vendor's tool does it, which has nothing like {}; leave that out",
                  target.name(), flag);
+    }
   }
 }
 

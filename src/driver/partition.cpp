@@ -125,8 +125,9 @@ class Placement {
     std::vector<const Node*> last_nodes;
     for (const CutPoint& point : to_) {
       const std::vector<const Node*> nodes = nodes_of(point);
-      if (nodes.empty())
+      if (nodes.empty()) {
         fail_usage("--to names '{}', which is an input of the model; name what the body gives", point.name);
+      }
       if (any_is(nodes, Place::kHead)) {
         fail_usage("--to names '{}', which does not come after --from; the body runs from --from to --to", point.name);
       }

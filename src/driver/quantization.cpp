@@ -27,8 +27,9 @@ void check_options(const CompileOptions& options) {
   if (options.goal.is_set() && !options.calibration) {
     fail_usage("an accuracy goal is measured on the calibration data; give --calib DATA too");
   }
-  if (options.goal.metric && !(options.goal.metric->max_drop >= 0))
+  if (options.goal.metric && !(options.goal.metric->max_drop >= 0)) {
     fail_usage("the metric's drop cannot be below zero");
+  }
   if (options.goal.max_drop && options.goal.labels.empty()) fail_usage("--max-drop needs --labels FILE too");
   if (options.goal.max_drop && options.calibration == "random") {
     fail_usage("random samples have no labels; give real ones for --max-drop, or use --min-sqnr");
@@ -227,8 +228,9 @@ void Quantization::finish(Engine& engine) {
   if (options_.plan) {
     const std::set<std::string> names = layer_names(graph_);
     for (const auto& [name, reason] : options_.plan->float_layers) {
-      if (!names.contains(name))
+      if (!names.contains(name)) {
         fail("the plan keeps '{}' in float, but the model has no such layer; correct the name", name);
+      }
       kept.emplace(name, reason);
     }
   }

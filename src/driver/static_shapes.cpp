@@ -24,8 +24,9 @@ void make_static(Graph& graph, const ShapeOptions& shapes, std::string_view targ
     if (!input.type.is_static()) open.push_back(fmt::format("'{}' is {}", input.name, input.type.to_string()));
   }
   if (!open.empty()) fail("{} needs every size known, but {}; give --shape NAME=SIZES", target, join(open));
-  if (!batches.fixed.empty())
+  if (!batches.fixed.empty()) {
     listener.notice(fmt::format("{} takes no open batch, so it is 1. --shape chooses another.", target));
+  }
 }
 
 }  // namespace edgewise

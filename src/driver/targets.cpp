@@ -59,8 +59,9 @@ std::optional<vendor::Vendor> find_vendor_target(std::string_view name, vendor::
         "of a fabric's description",
         name, join(target_names()));
   }
-  if (options.uses_dla || options.is_implicit)
+  if (options.uses_dla || options.is_implicit) {
     fail_usage("--dla and --implicit are for TensorRT, and not for {}", name);
+  }
   return std::nullopt;
 }
 

@@ -98,8 +98,9 @@ ConversionReport build(const TrtexecOptions& options, const std::string& engine,
 
 Engine load_engine_only(const std::string& path) {
   ModelOrEngine file = load_model_or_engine(path, UnknownOperators::kKeep);
-  if (!std::holds_alternative<Engine>(file.content))
+  if (!std::holds_alternative<Engine>(file.content)) {
     fail_usage("'{}' is a model and no engine; give it as --onnx", path);
+  }
   return std::get<Engine>(std::move(file.content));
 }
 

@@ -71,8 +71,9 @@ Header read_header(const SharedBytes& file) {
     fail_damaged(fmt::format("the engine should have {} bytes, but has {}", header.length, file.bytes.size()));
   }
   const bool table_fits = header.section_count <= (header.length - sizeof(Header)) / sizeof(SectionEntry);
-  if (!table_fits || header_checksum(file.bytes, header) != header.checksum)
+  if (!table_fits || header_checksum(file.bytes, header) != header.checksum) {
     fail_damaged("the engine's header is damaged");
+  }
   return header;
 }
 

@@ -20,8 +20,9 @@ bool hides_a_type(const std::unique_ptr<Graph>& body) {
   if (std::none_of(body->outputs().begin(), body->outputs().end(), is_untyped)) return false;
   bool hides = false;
   for_each_node(*body, [&](const Node& node) {
-    if (node.op().is<ops::Opaque>() && std::any_of(node.outputs().begin(), node.outputs().end(), is_untyped))
+    if (node.op().is<ops::Opaque>() && std::any_of(node.outputs().begin(), node.outputs().end(), is_untyped)) {
       hides = true;
+    }
   });
   return hides;
 }

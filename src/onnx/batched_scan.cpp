@@ -52,8 +52,9 @@ class BatchBody {
 
 size_t count_scanned(const NodeProto& node) {
   for (const AttributeProto& attribute : node.attributes) {
-    if (attribute.name == "num_scan_inputs" && attribute.i > 0 && attribute.i < std::ssize(node.inputs))
+    if (attribute.name == "num_scan_inputs" && attribute.i > 0 && attribute.i < std::ssize(node.inputs)) {
       return attribute.i;
+    }
   }
   fail("num_scan_inputs must be at least 1, and at most the number of inputs after the lengths");
 }

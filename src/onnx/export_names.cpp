@@ -12,8 +12,9 @@ const std::string* captured_name(const Value& value) {
   for (const Use& use : value.uses()) {
     if (use.node == nullptr) continue;
     const auto* opaque = use.node->as<ops::Opaque>();
-    if (opaque != nullptr && use.index >= opaque->own_inputs)
+    if (opaque != nullptr && use.index >= opaque->own_inputs) {
       return &opaque->captured_names[use.index - opaque->own_inputs];
+    }
     if (use.node->bodies().empty() || use.index < ops::own_input_count(use.node->op())) continue;
     for (const std::unique_ptr<Graph>& body : use.node->bodies()) {
       const size_t from_end = use.node->inputs().size() - use.index;

@@ -219,8 +219,9 @@ class Inliner {
            name_or_output(call.node));
     }
     check_depth(depth);
-    if (call.node.inputs.size() <= function.inputs.size() && call.node.outputs.size() <= function.outputs.size())
+    if (call.node.inputs.size() <= function.inputs.size() && call.node.outputs.size() <= function.outputs.size()) {
       return;
+    }
     fail("node '{}' has {} inputs and {} outputs, but its function '{}' has only {} and {}", name_or_output(call.node),
          call.node.inputs.size(), call.node.outputs.size(), function.name, function.inputs.size(),
          function.outputs.size());

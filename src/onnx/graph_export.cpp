@@ -30,8 +30,9 @@ void forget_unused_captures(const Node& node, NodeWriter& writer) {
     const auto reads_it = [&](const std::unique_ptr<Graph>& body) {
       return !body->inputs().at(body->inputs().size() - from_end)->uses().empty();
     };
-    if (std::none_of(node.bodies().begin(), node.bodies().end(), reads_it))
+    if (std::none_of(node.bodies().begin(), node.bodies().end(), reads_it)) {
       writer.inputs[writer.inputs.size() - from_end] = {};
+    }
   }
 }
 
@@ -140,8 +141,9 @@ class GraphExporter {
 
   const std::string& name_of_value(const Value& value) {
     std::string& name = names_[value.id()];
-    if (name.empty())
+    if (name.empty()) {
       name = add_constant(*value.constant(), [&] { return context_.names.claim_for(value, "constant"); });
+    }
     return name;
   }
 

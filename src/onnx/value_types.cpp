@@ -22,8 +22,9 @@ Type import_type(const TypeProto& proto, FunctionRef<Dim(size_t axis)> unnamed_s
   Type type;
   type.is_optional = take_kind(kinds, TypeProto::kOptional);
   type.is_sequence = take_kind(kinds, TypeProto::kSequence);
-  if (!take_kind(kinds, TypeProto::kTensor))
+  if (!take_kind(kinds, TypeProto::kTensor)) {
     fail("only tensors, sequences of them and optionals of those are supported");
+  }
   type.dtype = onnx_dtype(proto.elem_type);
   if (!proto.shape) return type;
   check_rank(proto.shape->size());

@@ -40,8 +40,9 @@ std::string listed_elements(const TensorProto& tensor) {
     const uint32_t tag = message.tag();
     message.skip();
     const bool is_narrow = tag >= TensorProto::kFloatData && tag <= TensorProto::kInt64Data;
-    if (is_narrow || tag == TensorProto::kDoubleData || tag == TensorProto::kUint64Data)
+    if (is_narrow || tag == TensorProto::kDoubleData || tag == TensorProto::kUint64Data) {
       bytes.append(start, message.data().data());
+    }
   }
   return bytes;
 }
@@ -274,8 +275,9 @@ std::string encode_as_read(const AttributeProto& attribute) {
   protozero::pbf_reader fields(attribute.encoded.data(), attribute.encoded.size());
   const bool has_name = fields.next(AttributeProto::kName, protozero::pbf_wire_type::length_delimited);
   // Of a field that appears twice, the last counts.
-  if (!has_name || fields.get_string() != attribute.name)
+  if (!has_name || fields.get_string() != attribute.name) {
     pbf_writer(bytes).add_string(AttributeProto::kName, attribute.name);
+  }
   return field_header(NodeProto::kAttribute, bytes.size()) + bytes;
 }
 

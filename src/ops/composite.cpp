@@ -75,8 +75,9 @@ class EagerBuilder : public Builder {
 };
 
 const Fact& result_at(const Op& op, const std::vector<Operand*>& results, size_t index) {
-  if (index >= results.size() || results[index] == nullptr)
+  if (index >= results.size() || results[index] == nullptr) {
     fail("{} has no output {} for these inputs", op.name(), index);
+  }
   return results[index]->fact();
 }
 

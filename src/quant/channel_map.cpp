@@ -51,10 +51,12 @@ Channels through_view(const Tensor& channels, const Shape& from, const Shape& to
   if (channels.count() == 1) return channels.reshaped(Extents(to.size(), 1));
   size_t first = 0;
   size_t end = from.size();
-  while (!varies_along(channels, first))
+  while (!varies_along(channels, first)) {
     ++first;
-  while (!varies_along(channels, end - 1))
+  }
+  while (!varies_along(channels, end - 1)) {
     --end;
+  }
   for (; end <= from.size(); ++end) {
     if (Channels result = through_view(channels, from, to, first, end)) return result;
   }

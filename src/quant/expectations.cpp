@@ -37,8 +37,9 @@ void note(const Value& value, std::vector<Range> ranges, Expectations& expectati
 Expectations expect_from_batch_norms(const Graph& graph) {
   Expectations expectations;
   for_each_node(graph, [&](const Node& node) {
-    if (!node.op().is<ops::BatchNorm>() || node.constant_input(1) == nullptr || node.constant_input(2) == nullptr)
+    if (!node.op().is<ops::BatchNorm>() || node.constant_input(1) == nullptr || node.constant_input(2) == nullptr) {
       return;
+    }
     const std::vector<float> deviations = node.constant_input(1)->to_floats();
     const std::vector<float> means = node.constant_input(2)->to_floats();
     std::vector<Range> ranges;

@@ -68,8 +68,9 @@ bool absorb(LayerDraft& draft, const ConstantMap& map, Patch& patch) {
 /// A constant factor for each channel of a weighted layer, after its residual or its activation.
 Outcome fuse_factors(const Node& node, Patch& patch) {
   const std::optional<ConstantMap> map = gives_float32(node) ? constant_map_of(node) : std::nullopt;
-  if (!map || !rules::is_all(map->shift, 0) || LayerDraft::extending(map->x, Stage::kResidual))
+  if (!map || !rules::is_all(map->shift, 0) || LayerDraft::extending(map->x, Stage::kResidual)) {
     return Outcome::no_match();
+  }
   std::optional<LayerDraft> draft = LayerDraft::extending(map->x, Stage::kFactors);
   const std::optional<Tensor> factors =
       draft && !draft->is_affine() ? fitted(map->scale, *draft, map->x->shape()->size()) : std::nullopt;
@@ -157,8 +158,9 @@ Outcome clamp_codes(const Node& node, Patch& patch) {
 /// One that follows no layer stays, and divides as ONNX says: inputs often lie exactly on its ties.
 Outcome fuse_quantize(const Node& node, Patch& patch) {
   const std::optional<Grid> grid = node.op().is<ops::Quantize>() ? grid_of(&node) : std::nullopt;
-  if (!grid || !(LayerDraft::extending(node.input(0), Stage::kQuantize) || as_coded(node.input(0))))
+  if (!grid || !(LayerDraft::extending(node.input(0), Stage::kQuantize) || as_coded(node.input(0)))) {
     return Outcome::no_match();
+  }
   LayerDraft draft = LayerDraft::after(node.input(0), Stage::kQuantize, patch);
   draft.fused.output_dtype = grid->dtype;
   draft.fused.output_scale = grid->scale;

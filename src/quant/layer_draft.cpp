@@ -25,8 +25,9 @@ std::optional<ScaledCodes> as_scaled_codes(const Value* value) {
   const Node* node = value->producer();
   if (node == nullptr || value->dtype() != DType::kFloat32) return std::nullopt;
   const auto* affine = node->as<ops::AffineLayer>();
-  if ((affine == nullptr && !node->op().is<ops::Cast>()) || !ops::is_8_bit(node->input(0)->dtype()))
+  if ((affine == nullptr && !node->op().is<ops::Cast>()) || !ops::is_8_bit(node->input(0)->dtype())) {
     return std::nullopt;
+  }
   if (affine == nullptr) return ScaledCodes{node->input(0), 0, Tensor::scalar(1.0F)};
   const Tensor* scale = node->constant_input(ops::kScale);
   if (scale == nullptr || last_stage(*node, affine->fused) != Stage::kScale) return std::nullopt;

@@ -65,8 +65,9 @@ Outcome matmul_to_layer(const Node& node, Patch& patch) {
   Value* result = patch.add(layer, inputs);
 
   if (Value* addend = node.input(2); addend != nullptr && gemm.beta != 0) {
-    if (gemm.beta != 1)
+    if (gemm.beta != 1) {
       addend = patch.add(ops::Binary{ops::Binary::Kind::kMul}, {addend, patch.constant(Tensor::scalar(gemm.beta))});
+    }
     result = patch.add(ops::Binary{ops::Binary::Kind::kAdd}, {result, addend});
   }
   return rules::replace_by(node, result, patch);

@@ -148,10 +148,12 @@ std::optional<CodedWeights> coded_weights(const Node& node) {
   const bool is_known = scales != nullptr && has_known_zero_point(*source) && dequantize.block_size == 0;
   const DType codes = source->input(0)->dtype();
   const bool are_narrow = is_integer(codes) && bits_of(codes) < 8 && source->constant_input(0) != nullptr;
-  if (!is_known || !(ops::is_8_bit(codes) || are_narrow) || source->output()->dtype() != DType::kFloat32)
+  if (!is_known || !(ops::is_8_bit(codes) || are_narrow) || source->output()->dtype() != DType::kFloat32) {
     return std::nullopt;
-  if (scales->count() != 1 && normalize_axis(dequantize.axis, source->input(0)->shape()->size()) != *channel_axis)
+  }
+  if (scales->count() != 1 && normalize_axis(dequantize.axis, source->input(0)->shape()->size()) != *channel_axis) {
     return std::nullopt;
+  }
 
   CodedWeights weights{source->input(0), scales->to_floats()};
   if (const Tensor* zero_points = source->constant_input(2)) {

@@ -61,8 +61,9 @@ Range implied_bounds(const Grid& grid) {
   const Range range = grid.range();
   for (const Range usual : kUsualClips) {
     const auto is_near = [&](float a, float b) { return std::fabs(a - b) <= 1.01F * grid.scale; };
-    if (is_near(range.high, usual.high) && (usual.low == 0 ? range.low == 0 : is_near(range.low, usual.low)))
+    if (is_near(range.high, usual.high) && (usual.low == 0 ? range.low == 0 : is_near(range.low, usual.low))) {
       return usual;
+    }
   }
   return {range.low == 0 ? 0 : -kInfinity, kInfinity};
 }
@@ -128,8 +129,9 @@ Value* replacement_for_pair(const Node& quantize, const Node& dequantize, const 
   }
   ops::Term numbers(patch, value);
   if (in->scale != out->scale) numbers = numbers * (double{out->scale} / in->scale);
-  if (in->zero_point != out->zero_point)
+  if (in->zero_point != out->zero_point) {
     numbers = numbers + static_cast<double>(in->zero_point - out->zero_point) * out->scale;
+  }
   return value_of(numbers);
 }
 

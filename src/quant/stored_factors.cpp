@@ -72,8 +72,9 @@ void recall_factors(Graph& graph, std::string_view description) {
     Patch patch(part);
     for (Value* value : computed_values(part)) {
       if (!values.contains(value->name())) continue;
-      if (SharedMeaning meaning = read_meaning(values[value->name()], *value))
+      if (SharedMeaning meaning = read_meaning(values[value->name()], *value)) {
         patch.set_meaning(value, std::move(meaning));
+      }
     }
     patch.commit();
   });

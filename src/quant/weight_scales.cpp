@@ -97,8 +97,9 @@ WeightScales within_bounds(const WeightProblem& problem, std::vector<float> scal
 double input_power(const WeightProblem& problem) {
   const auto inputs = static_cast<double>(problem.rows.count()) / static_cast<double>(problem.rows.extents()[0]);
   constexpr double kUsualDeviation = 25;  // in codes
-  if (problem.moments == nullptr)
+  if (problem.moments == nullptr) {
     return inputs * kUsualDeviation * kUsualDeviation * problem.input_scale * problem.input_scale;
+  }
   double variance = 0;
   for (const InputBlock& block : blocks_of(*problem.moments)) {
     for (int64_t i = 0; i < block.size; ++i) {

@@ -76,8 +76,9 @@ RoundedRows round_rows(const WeightProblem& problem, const WeightScales& chosen,
     std::transform(row.begin(), row.end(), row.begin(), [&](float weight) { return weight / chosen.scales[channel]; });
     if (problem.moments == nullptr) round_weights(row, taps, largest_code, codes.subspan(channel * length, length));
   }
-  if (problem.moments != nullptr)
+  if (problem.moments != nullptr) {
     round_with_compensation(steps, *problem.moments, bias_takes_mean, largest_code, codes);
+  }
   for (size_t first = 0; chosen.bounds && first < steps.size(); first += length) {
     chosen.bounds->enforce(std::span(steps).subspan(first, length), codes.subspan(first, length));
   }

@@ -30,8 +30,9 @@ bool are_twins(const Node& a, const Node& b) {
 uint64_t hash_of(const Node& node) {
   uint64_t hash = node.op().hash();
   for (const Value* input : node.inputs()) {
-    if (input != nullptr)
+    if (input != nullptr) {
       hash = combine_hashes(hash, input->constant() != nullptr ? input->constant()->hash() : input->id());
+    }
   }
   return hash;
 }

@@ -104,8 +104,9 @@ Json conversion_page(const ConversionReport& report, const std::string& target, 
   std::string verdict = macs.int8 == 0
                             ? "It runs in float."
                             : fmt::format("{} of the work runs in int8.", format_share(macs.int8, macs.total));
-  if (macs.device > 0)
+  if (macs.device > 0) {
     verdict = fmt::format("{} of the work runs on the device.", format_share(macs.device, macs.total));
+  }
   if (accuracy) verdict += fmt::format(" The worst output keeps {}.", format_db(accuracy->sqnr_db));
   const bool is_poor = accuracy && accuracy->sqnr_db < CompareOptions().min_sqnr_db;
 

@@ -6,8 +6,9 @@ namespace edgewise::dataflow {
 namespace {
 
 void expect_within(std::string_view name, double number, double least, double most) {
-  if (!(number >= least && number <= most))
+  if (!(number >= least && number <= most)) {
     fail("\"{}\" must be from {:g} to {:g}, but is {:g}", name, least, most, number);
+  }
 }
 
 void expect_count(std::string_view name, int64_t count, double most) {

@@ -104,8 +104,9 @@ void Excerpts::learn_types(const std::string& path) {
         for (const Value* value : node->outputs()) {
           const TypeProto type = export_type(value->type());
           if (type.shape) types_.emplace(value->name(), type);
-          if (value->fact().constant && is_integer(value->dtype()))
+          if (value->fact().constant && is_integer(value->dtype())) {
             known_.emplace(value->name(), *value->fact().constant);
+          }
         }
       }
       return true;

@@ -109,8 +109,9 @@ bool Failure::recurs_in(const CommandResult& result) const {
 
 std::string Failure::describe() const {
   std::string ending = fmt::format("exits with status {}", ending_.code);
-  if (ending_.kind == Ending::Kind::kSignal)
+  if (ending_.kind == Ending::Kind::kSignal) {
     ending = fmt::format("dies of signal {} ({})", ending_.code, ::strsignal(ending_.code));
+  }
   if (ending_.kind == Ending::Kind::kTimeout) ending = "does not end in time";
   if (text_) return fmt::format("{} and prints \"{}\"", ending, *text_);
   return lines_.empty() ? ending : fmt::format("{} and says \"{}\"", ending, join(lines_, " "));

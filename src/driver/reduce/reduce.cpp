@@ -104,8 +104,9 @@ class Trials {
     }
     match_ = options.match;
     watch_for(names_in(whole));
-    if (!failure_->recurs_in(first_))
+    if (!failure_->recurs_in(first_)) {
       fail_usage("the command does not print \"{}\" on '{}'; correct --match", *match_, model);
+    }
     // A part that makes it hang must not stop the search.
     constexpr double kPatience = 10;
     if (!most_seconds_) most_seconds_ = kPatience * (first_.seconds + 1);

@@ -166,8 +166,9 @@ void dot_column(const DotJob& job, int64_t column, Prefetch& prefetch) {
 
 template <class Tiles, int kVectors = Tiles::kMostVectors>
 void dot_last_column(const DotJob& job, int64_t column, Prefetch& prefetch) {
-  if (job.columns - column > (kVectors - 1) * Tiles::kColumns)
+  if (job.columns - column > (kVectors - 1) * Tiles::kColumns) {
     return dot_column<Tiles, kVectors>(job, column, prefetch);
+  }
   if constexpr (kVectors > 1) dot_last_column<Tiles, kVectors - 1>(job, column, prefetch);
 }
 

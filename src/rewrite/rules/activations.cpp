@@ -137,8 +137,9 @@ Outcome replace_gated(const Node& node, Patch& patch, std::optional<ops::Unary> 
     const Line gate = traced_back({product.factors[side], product.coefficient});
     const Gated gated{product.factors[1 - side], private_producer(gate.x), gate.slope, gate.offset};
     if (gated.function == nullptr) continue;
-    if (const std::optional<ops::Unary> op = recognise(gated))
+    if (const std::optional<ops::Unary> op = recognise(gated)) {
       return replace_by(node, patch.add(*op, {gated.x}), patch);
+    }
   }
   return Outcome::no_match();
 }

@@ -111,8 +111,9 @@ Outcome capture_loop_invariants(const Node& node, Patch& patch) {
   ControlDraft draft(node);
   for (size_t i = 0; i < carried.count; ++i) {
     const Value* held = body.inputs()[carried.first_in_body + i];
-    if (held == before_identities(body.outputs()[carried.first_in_body + i]) && held->type().is_tensor())
+    if (held == before_identities(body.outputs()[carried.first_in_body + i]) && held->type().is_tensor()) {
       draft.stop_carrying(i);
+    }
   }
   return draft.replace_node(patch);
 }

@@ -142,8 +142,9 @@ int64_t DotPlan::scratch_bytes() const {
 void DotPlan::stage_plane(const Band& band, int64_t plane, const std::byte* input, std::byte* staged) const {
   const ops::WindowAxis& y = window_.y;
   const int64_t image = window_.source(band.image, plane);
-  if (y.stride <= reach(y, 1))
+  if (y.stride <= reach(y, 1)) {
     return stager_.stage(input, image, band.first_row * y.stride, reach(y, band.rows), staged);
+  }
   for (int64_t row = 0; row < band.rows; ++row) {  // leaves out the rows between windows
     stager_.stage(input, image, (band.first_row + row) * y.stride, reach(y, 1),
                   staged + row * y.stride * stager_.row_bytes());

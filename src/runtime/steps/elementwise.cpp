@@ -120,8 +120,9 @@ Launch plan_affine_layer(const LaunchRequest& request, const ops::Fused& fused) 
 
 /// The zero point of a QuantizeLinear or DequantizeLinear node, if it has one constant float32 scale.
 std::optional<int64_t> sole_zero_point(const LaunchRequest& request) {
-  if (!request.is_constant_from(1) || request.constant(1)->count() != 1 || request.dtype(1) != DType::kFloat32)
+  if (!request.is_constant_from(1) || request.constant(1)->count() != 1 || request.dtype(1) != DType::kFloat32) {
     return std::nullopt;
+  }
   return request.has(2) ? request.constant(2)->to_integers().front() : 0;
 }
 
@@ -140,8 +141,9 @@ std::optional<Launch> plan_quantize(const LaunchRequest& request) {
 
 std::optional<Launch> plan_dequantize(const LaunchRequest& request) {
   const std::optional<int64_t> zero_point = sole_zero_point(request);
-  if (!zero_point || !ops::is_8_bit(request.dtype(0)) || request.outputs[0]->type.dtype != DType::kFloat32)
+  if (!zero_point || !ops::is_8_bit(request.dtype(0)) || request.outputs[0]->type.dtype != DType::kFloat32) {
     return std::nullopt;
+  }
   const kernels::FinishJob job{.source_format = format_of(request.dtype(0), *zero_point)};
   const Coefficient scale{.input = 1, .absent = 1};
   Launch launch = AffinePlan(request, job, scale, {std::nullopt, 0}).launch();
@@ -161,8 +163,9 @@ Launch plan_half_cast(const LaunchRequest& request, DType to) {
 
 std::optional<Launch> plan_cast(const LaunchRequest& request, const ops::Cast& cast) {
   const auto goes = [&](DType from, DType to) { return request.dtype(0) == from && cast.to == to; };
-  if (goes(DType::kFloat16, DType::kFloat32) || goes(DType::kFloat32, DType::kFloat16))
+  if (goes(DType::kFloat16, DType::kFloat32) || goes(DType::kFloat32, DType::kFloat16)) {
     return plan_half_cast(request, cast.to);
+  }
   if (cast.to != DType::kFloat32 || !ops::is_8_bit(request.dtype(0))) return plan_mapping(request);
   const kernels::FinishJob job{.source_format = format_of(request.dtype(0))};
   return AffinePlan(request, job, {std::nullopt, 1}, {std::nullopt, 0}).launch();

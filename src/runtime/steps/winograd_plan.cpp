@@ -40,8 +40,9 @@ bool WinogradPlan::suits(const LaunchRequest& request, const ImageWindow& window
   const bool is_exact = weights.fit_bytes && weights.largest_sum <= kernels::kLargestWinogradSum;
   const bool is_wide = window.channels >= kPanelWidth && columns >= kPanelWidth;
   // With few patches, transforming the weights takes longer than multiplying.
-  if (!is_exact || !is_wide || !is_plain(window.y) || !is_plain(window.x) || count_patches(window) < 2 * kTileRows)
+  if (!is_exact || !is_wide || !is_plain(window.y) || !is_plain(window.x) || count_patches(window) < 2 * kTileRows) {
     return false;
+  }
 
   constexpr double kCyclesPerInput = 5;
   constexpr double kCyclesPerColumn = 9;

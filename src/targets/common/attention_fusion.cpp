@@ -45,8 +45,9 @@ std::optional<Scores> as_product(const Value* value) {
   const Node* product = rules::private_producer(value);
   if (!multiplies_activations(product)) return std::nullopt;
   const ops::Fused& fused = product->as<ops::MatMulLayer>()->fused;
-  if (fused.activation.kind != Activation::Kind::kNone || product->inputs().size() > ops::kResidual + 1)
+  if (fused.activation.kind != Activation::Kind::kNone || product->inputs().size() > ops::kResidual + 1) {
     return std::nullopt;
+  }
   const std::optional<double> scale =
       product->input(ops::kScale) != nullptr ? scalar_of(product->input(ops::kScale)) : 1;
   // Either may be the mask.
@@ -61,8 +62,9 @@ std::optional<Scores> as_product(const Value* value) {
 std::optional<Scores> as_scores(const Value* value) {
   const Node* node = rules::private_producer(value);
   std::vector<std::pair<Value*, Value*>> sums;  // the product, and the mask
-  if (is_kind(node, rules::BinaryKind::kAdd))
+  if (is_kind(node, rules::BinaryKind::kAdd)) {
     sums = {{node->input(0), node->input(1)}, {node->input(1), node->input(0)}};
+  }
   if (const auto* affine = node != nullptr ? node->as<ops::AffineLayer>() : nullptr) {
     const bool only_adds = node->inputs().size() == ops::kBias + 1 && node->input(ops::kScale) == nullptr &&
                            affine->fused.activation.kind == Activation::Kind::kNone;
@@ -89,8 +91,9 @@ Value* untransposed(const Node& product, size_t input, Permutation& axes) {
       operand = transpose->input(0);
     }
   }
-  if (input == ops::kWeights && product.as<ops::MatMulLayer>()->transposed_weights)
+  if (input == ops::kWeights && product.as<ops::MatMulLayer>()->transposed_weights) {
     std::swap(axes[last - 1], axes[last]);
+  }
   return operand;
 }
 

@@ -54,8 +54,9 @@ struct Regions {
 Mapping part_of(const Mapping& whole, Stretch layers) {
   Mapping part{.layers = {whole.layers.begin() + layers.begin, whole.layers.begin() + layers.end}};
   for (const Stretch& context : whole.contexts) {
-    if (layers.contains(context.begin))
+    if (layers.contains(context.begin)) {
       part.contexts.push_back({context.begin - layers.begin, context.end - layers.begin});
+    }
   }
   return part;
 }
@@ -91,8 +92,9 @@ void explain(const Regions& regions, std::vector<std::string>& notes) {
   std::vector<std::string> wide;
   for (const Regions::Region& region : regions.all) {
     for (const Instruction& layer : region.built.code.instructions) {
-      if (layer.weight_bits == 16 || (layer.kind == Instruction::Kind::kProduct && layer.bits == 16))
+      if (layer.weight_bits == 16 || (layer.kind == Instruction::Kind::kProduct && layer.bits == 16)) {
         wide.push_back(layer.name);
+      }
     }
   }
   if (!wide.empty()) {

@@ -50,8 +50,9 @@ class Reader {
 
   /// An entry is its value, or an object with "value" and perhaps "basis" and "note".
   Json take(const char* key) {
-    if (!json_.contains(key))
+    if (!json_.contains(key)) {
       fail("it has no \"{}\"; 'edgewise targets --target dataflow-8 --describe' prints a whole description", key);
+    }
     Json entry = std::move(json_[key]);
     json_.erase(key);
     if (entry.is_object()) return std::move(entry["value"]);
@@ -67,8 +68,9 @@ class Reader {
   int64_t count(const char* key) {
     constexpr double kLargest = 1e15;
     const double value = number(key);
-    if (value != std::floor(value) || std::fabs(value) > kLargest)
+    if (value != std::floor(value) || std::fabs(value) > kLargest) {
       fail("\"{}\" must be a whole number, but is {:g}", key, value);
+    }
     return static_cast<int64_t>(value);
   }
 

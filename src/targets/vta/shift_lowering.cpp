@@ -222,8 +222,9 @@ class Lowerer {
   void spell_global_maximum(const Node& pool) {
     const bool takes_maximum = pool.as<ops::GlobalPool>()->kind == ops::PoolKind::kMax;
     const Value* codes = pool.input(0);
-    if (!takes_maximum || codes->dtype() != DType::kInt8 || !comes_from_device(codes) || !codes->type().is_static())
+    if (!takes_maximum || codes->dtype() != DType::kInt8 || !comes_from_device(codes) || !codes->type().is_static()) {
       return;
+    }
     const Extents extents = extents_of(*codes->shape());
     Patch patch(graph_, &pool);
     const ops::Window window{.kernel_shape = {extents.begin() + 2, extents.end()}};
@@ -242,16 +243,18 @@ class Lowerer {
     Patch patch(graph_, &layer);
     Value* sums = patch.add(convolution.op, {image_of(products.terms.front(), products.axis, patch),
                                              patch.constant(convolution.scaled.weights)});
-    if (!fits_device(config_, layer_of(*sums->producer())))
+    if (!fits_device(config_, layer_of(*sums->producer()))) {
       return report_.on_host[kTooLarge].push_back(layer_name(layer));
+    }
 
     Shape by_channel(layer.output()->shape()->size() - products.axis, 1);
     by_channel.front() = std::ssize(products.offsets);
     const Tensor scales = Tensor::from_doubles(DType::kFloat32, extents_of(by_channel), convolution.scaled.multipliers);
     Value* result = patch.add(ops::Binary{BinaryKind::kMul},
                               {from_image(patch, sums, *layer.output(), products.axis), patch.constant(scales)});
-    if (Value* bias = bias_of(layer, by_channel, patch))
+    if (Value* bias = bias_of(layer, by_channel, patch)) {
       result = patch.add(ops::Binary{BinaryKind::kAdd}, {result, bias});
+    }
     patch.replace(layer.output(), result);
     patch.commit();
   }

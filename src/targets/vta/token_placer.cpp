@@ -23,8 +23,9 @@ void TokenPlacer::append(const Instruction& instruction, std::span<const Access>
   Clock needs = kStartClock;
   for (const Access& access : accesses) {
     for (size_t other = 0; other < kModuleCount; ++other) {
-      if (other != module)
+      if (other != module) {
         needs[other] = std::max(needs[other], logs_[access.space][other].latest(access.begin, access.end));
+      }
     }
   }
   const int64_t index = add(instruction, needs);

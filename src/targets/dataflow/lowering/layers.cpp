@@ -23,8 +23,9 @@ Signal broadcast_signal(const Signal& signal, const Extents& extents) {
 std::optional<Reals> by_channel(const Node& node, size_t index, double absent) {
   if (node.input(index) == nullptr) return Reals{absent};
   const Tensor* constant = node.constant_input(index);
-  if (constant == nullptr || (constant->rank() > 0 && constant->count() != constant->extents().back()))
+  if (constant == nullptr || (constant->rank() > 0 && constant->count() != constant->extents().back())) {
     return std::nullopt;
+  }
   const Reals numbers = constant->to_doubles();
   return std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); }) ? std::optional(numbers)
                                                                                            : std::nullopt;

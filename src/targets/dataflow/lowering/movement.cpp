@@ -56,8 +56,9 @@ bool replaces_nan(const Node* node) {
 std::optional<Signal> view_of(const Node& node, RegionBuilder& builder) {
   const Extents result = static_extents(node.output());
   if (replaces_nan(&node)) return builder.read(node.input(2));
-  if (is_kind(&node, ops::Unary::Kind::kIsNaN) && replaces_nan(node.output()->sole_consumer()))
+  if (is_kind(&node, ops::Unary::Kind::kIsNaN) && replaces_nan(node.output()->sole_consumer())) {
     return builder.read(node.input(0));
+  }
   if (as_coded(node.output())) return builder.read(node.output());
   if (node.op().traits().is_view) return builder.reshaped(builder.read(node.input(0)), result, node);
   if (const std::optional<Permutation> permutation = permutation_of(&node)) {

@@ -135,12 +135,14 @@ class Partitioner {
     }
     if (lower_view(node, builder)) return;
     const Place& own = places_[node.id()];
-    if (own.leads_only_to_pole)
+    if (own.leads_only_to_pole) {
       fail("it leads to a divisor, a power or a logarithm, which must not be rounded to zero");
+    }
     if (lower_layer(node, builder) || lower_normalization(node, builder) || lower_window(node, builder)) return;
     // Floats then keep their own grids, as the boxes and scores of a detector must.
-    if (!own.leads_to_weights && node.op().traits().quant_role == QuantRole::kTransparent)
+    if (!own.leads_to_weights && node.op().traits().quant_role == QuantRole::kTransparent) {
       fail("it only arranges outputs");
+    }
     if (!lower_copy(node, builder)) fail(kNoLayer);
   }
 

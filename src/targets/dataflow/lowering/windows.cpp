@@ -88,8 +88,9 @@ RealTaps taps_of(const ops::WindowAxis& axis, const ops::Pool& pool) {
       if (is_inside) taps[position].push_back({source});
       if (pool.count_include_pad ? source < axis.input + axis.pad_end : is_inside) ++counted;
     }
-    if (pool.kind == ops::PoolKind::kMax && taps[position].empty())
+    if (pool.kind == ops::PoolKind::kMax && taps[position].empty()) {
       fail("one of its windows lies wholly in the padding");
+    }
     for (ops::ResizeTap& tap : taps[position]) {
       tap.weight = pool.kind == ops::PoolKind::kMax ? 1 : 1 / static_cast<double>(counted);
     }

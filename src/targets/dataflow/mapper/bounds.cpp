@@ -45,8 +45,9 @@ Bounds::Bounds(const Fabric& fabric, const Network& network, const BufferPlan& b
     const int64_t at_leisure = layer.rows * cycles_per_row(fabric, layer, 1, 1);
     Resources least;
     for (size_t level = 0; level < levels(); ++level) {
-      if (level == 0 || periods_[level - 1] < at_leisure)
+      if (level == 0 || periods_[level - 1] < at_leisure) {
         least = least_needs_of(fabric, layer, buffer_bytes, periods_[level]);
+      }
       sums_[level][index + 1] = sums_[level][index] + least;
     }
   }

@@ -29,8 +29,9 @@ Resources scaled(const Resources& supply, double controllers, double units, doub
 
 Fabric capped(Fabric fabric, const MapOptions& options) {
   fabric.cluster = scaled(fabric.cluster, options.controller_cap, options.compute_cap, options.memory_cap);
-  if (!Resources{1, 1, 1}.fits(fabric.cluster))
+  if (!Resources{1, 1, 1}.fits(fabric.cluster)) {
     fail_usage("the caps leave a cluster no room for any layer; raise them");
+  }
   return fabric;
 }
 
@@ -51,8 +52,9 @@ class Mapper {
     const std::optional<Cutting> ideal = cut(promises_);
     if (!ideal) refuse_contexts(fabric_, network_, bounds_, *options_.most_contexts, std::ssize(fullest_));
     best_.least_cycles = ideal->cost;
-    if (!meets_goal(ideal->cost))
+    if (!meets_goal(ideal->cost)) {
       refuse_rate(fabric_, network_, *options_.frames_per_second, rate_of(ideal->cost), true);
+    }
   }
 
   MapResult run() {
@@ -67,10 +69,12 @@ class Mapper {
     }
     test_promises();
 
-    if (best_.cycles == kInfinity)
+    if (best_.cycles == kInfinity) {
       refuse_contexts(fabric_, network_, bounds_, *options_.most_contexts, std::ssize(fullest_));
-    if (!meets_goal(best_.cycles))
+    }
+    if (!meets_goal(best_.cycles)) {
       refuse_rate(fabric_, network_, *options_.frames_per_second, rate_of(best_.cycles), false);
+    }
     return std::move(best_);
   }
 

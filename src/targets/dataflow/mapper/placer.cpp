@@ -105,8 +105,9 @@ class Placer {
     for (const Edge& edge : network_[context_.begin + static_cast<int64_t>(place)].inputs) {
       if (!context_.contains(edge.source) || std::ranges::count(entering, edge.source) > 0) continue;
       const auto is_elsewhere = [&](int64_t other) { return other != cluster; };
-      if (std::ranges::any_of(layers[edge.source - context_.begin].clusters, is_elsewhere))
+      if (std::ranges::any_of(layers[edge.source - context_.begin].clusters, is_elsewhere)) {
         entering.push_back(edge.source);
+      }
     }
     return std::ssize(entering) <= fabric_.links;
   }
