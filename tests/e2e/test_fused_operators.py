@@ -56,6 +56,8 @@ CASES = {
     "matmul": fused("FusedMatMul", [[2, 4, 3], [5, 4]], transA=1, transB=1, alpha=0.25),
     "matmul vector": fused("FusedMatMul", [[4], [2, 5, 4]], transA=1, transB=1),
     "matmul batches": fused("FusedMatMul", [[3, 2, 6, 4], [5, 2, 6, 4]], transBatchA=1, transBatchB=1, transB=1),
+    "squared distances": fused("CDist", [[3, 8], [5, 8]], metric="sqeuclidean"),
+    "distances to constants": fused("CDist", [[3, 8], [5, 8]], constants=(1,), metric="euclidean"),
     "gelu": fused("Gelu", [TOKENS]),
     "bias gelu": fused("BiasGelu", [TOKENS, [8]]),
     "fast gelu": fused("FastGelu", [TOKENS]),

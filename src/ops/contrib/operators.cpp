@@ -1,3 +1,4 @@
+#include "ops/contrib/cdist.hpp"
 #include "ops/contrib/fused_attention.hpp"
 #include "ops/contrib/fused_products.hpp"
 #include "ops/contrib/gelu.hpp"
@@ -9,6 +10,7 @@ namespace edgewise {
 std::vector<Op> contrib_operators() {
   using Gelu = ops::FusedGelu::Kind;
   return {
+      ops::CDist{},
       ops::EmbedLayerNorm{},
       ops::FusedConv{},
       ops::FusedGelu{.kind = Gelu::kBiased},
