@@ -1,6 +1,7 @@
 #include "ops/control/loop.hpp"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "base/error.hpp"
 #include "ops/control/trips.hpp"
@@ -33,7 +34,9 @@ Dim count_trips(const Inference& node, const Fact& next_condition) {
   if (!starts || !is_known_as(next_condition, true)) return Dim::unknown();
   if (!node.has(Loop::kMostTrips)) fail("it never ends: it has no trip count, and its condition is always true");
   const std::optional<Shape> most = node.dims(Loop::kMostTrips);
-  return most ? max(most->front(), 0) : Dim::unknown();
+  // Exporters write the largest count that they have for "no limit".
+  const bool is_unlimited = most && most->front().is_static() && most->front().value() >= INT32_MAX;
+  return most && !is_unlimited ? max(most->front(), 0) : Dim::unknown();
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "ops/shape/stated_count.hpp"
 
 namespace edgewise::ops {
 namespace {
@@ -56,6 +57,7 @@ std::optional<size_t> list_length(const Inference& node, size_t index) {
   if (!list.type.is_static()) return std::nullopt;
   // A length becomes a rank, and one that a file merely declares could be any number.
   const int64_t length = product(*list.type.shape).value();
+  check_stated_count(length, "axes or parts in one list");
   if (!list.constant && length > kSmallTensor) return std::nullopt;
   return length;
 }

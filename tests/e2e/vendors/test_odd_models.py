@@ -31,7 +31,7 @@ def test_an_odd_model_gets_its_verdict(target, signature, body, rule, tmp_path):
 @pytest.mark.parametrize(
     ("shape", "body"),
     [
-        ("1,1000000000,2,2", "y = Relu (x)"),
+        ("1,1000000,2,2", "y = Relu (x)"),
         (
             "1,4,2,2",
             """y = AveragePool <kernel_shape = [200000, 200000], pads = [100000, 100000, 100000, 100000],

@@ -61,7 +61,7 @@ TEST(Npy, RefusesWhatItCannotRead) {
   refuses("[('a', '<f4')]", "(1,)", "structured");
   refuses("'<f4'", "(2,)", "cut short");
   refuses("'<f4'", "(-1,)", "negative");
-  refuses("'<f4'", "(4294967296, 4294967296)", "64 bits");
+  refuses("'<f4'", "(4294967296, 4294967296)", "past the limit");
   refuses("'<f4'", "(1,", "shape");
 
   const std::string whole = encode_npy(Tensor::scalar(1.0F));

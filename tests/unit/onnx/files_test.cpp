@@ -51,7 +51,7 @@ TEST(OnnxTensors, DamagedOnesAreRefusedByName) {
       {tensor("w", 7, {int64_t{1} << 40}, field(7, 1)), "does not hold 1 elements"},
       {tensor("w", 7, {1}, field(7, "\x80")), "damaged"},
       {tensor("w", 1, {-1}, ""), "negative"},
-      {tensor("w", 1, {int64_t{1} << 40, int64_t{1} << 40}, ""), "does not fit"},
+      {tensor("w", 1, {int64_t{1} << 40, int64_t{1} << 40}, ""), "past the limit"},
       {floats("w", {1}) + field(3, field(2, 1)), "segments"},
       {tensor("w", 8, {1}, field(6, "text")), "string is not supported"},
       {tensor("w", 77, {}, ""), "77"},

@@ -110,7 +110,7 @@ TEST(Tensor, EqualityIsOfTypeShapeAndBits) {
 TEST(Tensor, RefusesWhatDoesNotFit) {
   expect_refusal([] { Tensor::of<float>({3}, {1, 2}); }, {"needs 12 bytes, but has 8"});
   expect_refusal([] { Tensor::zeros(DType::kInt8, {2, -1}); }, {"negative"});
-  expect_refusal([] { Tensor::zeros(DType::kInt8, {0, kLargest, 2}); }, {"does not fit"});
+  expect_refusal([] { Tensor::zeros(DType::kInt8, {0, kLargest, 2}); }, {"past the limit"});
   expect_refusal([] { Tensor::scalar(1.0F).values<int32_t>(); }, {"int32", "float32"});
   EXPECT_THROW(Datum().tensor(), Error);
 }
