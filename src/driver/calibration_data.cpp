@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "ops/control/trip_limit.hpp"
 #include "driver/data_check.hpp"
+#include "ops/control/trip_limit.hpp"
 #include "rewrite/simplify.hpp"
 #include "targets/cpu/cpu_target.hpp"
 

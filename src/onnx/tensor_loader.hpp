@@ -28,7 +28,7 @@ class TensorLoader {
   SharedBytes model_file_;
   std::string model_path_;
   std::map<std::string, SharedBytes> external_files_;  // by location
-  size_t dense_bytes_ = 0;  // of all sparse tensors so far
+  size_t dense_bytes_ = 0;                             // of all sparse tensors so far
 };
 
 }  // namespace edgewise

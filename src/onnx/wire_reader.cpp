@@ -35,7 +35,8 @@ class Tally {
   template <class Proto>
   Proto& add(std::vector<Proto>& parts) {
     if (++other_parts_ > kMostOtherParts) {
-      fail("it has more than {} attributes, tensors and declarations, which is the limit", with_commas(kMostOtherParts));
+      fail("it has more than {} attributes, tensors and declarations, which is the limit",
+           with_commas(kMostOtherParts));
     }
     return parts.emplace_back();
   }
@@ -247,7 +248,8 @@ void read_value_info(pbf_reader message, ValueInfoProto& info) {
 void read_graph(pbf_reader message, GraphProto& graph, Tally& tally, size_t depth);
 
 /// Reads the current field if it holds an attribute's value, and returns its kind.
-std::optional<AttributeProto::Kind> read_attribute_value(pbf_reader& field, AttributeProto& attribute, Tally& tally, size_t depth) {
+std::optional<AttributeProto::Kind> read_attribute_value(pbf_reader& field, AttributeProto& attribute, Tally& tally,
+                                                         size_t depth) {
   using Kind = AttributeProto::Kind;
   switch (field.tag_and_type()) {
     case fixed32(AttributeProto::kF):

@@ -82,8 +82,18 @@ int64_t edgy_integer(Random& random) {
 
 float edgy_float(Random& random) {
   using Limits = std::numeric_limits<float>;
-  constexpr std::array kFloats = {0.0F,   -1.0F,  0.5F,         2.0F,          1e-30F,          1e10F,
-                                  -1e10F, 1e30F,  Limits::max(), Limits::infinity(), -Limits::infinity(), Limits::quiet_NaN(),
+  constexpr std::array kFloats = {0.0F,
+                                  -1.0F,
+                                  0.5F,
+                                  2.0F,
+                                  1e-30F,
+                                  1e10F,
+                                  -1e10F,
+                                  1e30F,
+                                  Limits::max(),
+                                  Limits::infinity(),
+                                  -Limits::infinity(),
+                                  Limits::quiet_NaN(),
                                   Limits::denorm_min()};
   return kFloats.at(pick_index(kFloats.size(), random));
 }

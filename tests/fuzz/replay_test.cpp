@@ -14,7 +14,8 @@ std::string contents_of(const std::string& path) { return std::string(map_file(p
 TEST(Fuzz, EveryKeptInputIsTakenOrRefused) {
   for (const Target& target : all_targets()) {
     size_t inputs = 0;
-    for (const auto& entry : std::filesystem::directory_iterator(std::filesystem::path(EDGEWISE_INPUTS) / target.name)) {
+    for (const auto& entry :
+         std::filesystem::directory_iterator(std::filesystem::path(EDGEWISE_INPUTS) / target.name)) {
       SCOPED_TRACE(entry.path().string());
       EXPECT_NO_THROW(allow_refusal([&] { target.take(contents_of(entry.path())); }));
       ++inputs;

@@ -85,6 +85,14 @@ def add_folder(corpus, folder):
             add_file(corpus, path)
 
 
+def add_graphs(corpus, source):
+    """Unit tests hold whole graphs in text form, and pairs of inputs and a body."""
+    for text in re.findall(r'R"\((\s*graph\(.*?)\)"', source, re.DOTALL):
+        add(corpus, "text", text.encode())
+    for inputs, raw, plain in re.findall(r'"(\w+: \w+\[[^"]*)",\s*(?:R"\((.*?)\)"|"([^"]*)")', source, re.DOTALL):
+        add(corpus, "text", f"graph({inputs}) {{ {raw or plain} }}".encode())
+
+
 def gather(corpus):
     add_folder(corpus, STORED)
     with tempfile.TemporaryDirectory() as scratch:
@@ -94,5 +102,4 @@ def gather(corpus):
         compile_all(list((corpus / "onnx").iterdir()), Path(scratch))
         add_folder(corpus, Path(scratch))
     for source in (ROOT / "tests" / "unit").rglob("*.cpp"):
-        for text in re.findall(r'R"\((\s*graph\(.*?)\)"', source.read_text(), re.DOTALL):
-            add(corpus, "text", text.encode())
+        add_graphs(corpus, source.read_text())
