@@ -62,6 +62,13 @@ def test_heavy_work_on_constants_is_left_for_the_run(tmp_path):
     assert edgewise_json("inspect", tmp_path / "model.engine")["macs"]["total"] == 513**2 * 512**2
 
 
+def test_a_pad_too_wide_for_a_window_stays_a_pad(tmp_path):
+    constants = {"pads": np.array([0, 0, 0, 0, 0, 2**32]), "w": np.ones((1, 1, 2), np.float32)}
+    model = build_model("(float[1,1,4] x) => (float[1,1,?] y)", "p = Pad(x, pads) y = Conv(p, w)", constants)
+    edgewise("simplify", save_model(model, tmp_path / "model.onnx"), "-o", tmp_path / "simple.onnx", capped=True)
+    assert [node.op_type for node in onnx.load(tmp_path / "simple.onnx").graph.node] == ["Pad", "Conv"]
+
+
 def with_graph_fields(model, fields):
     """Protobuf merges a message that comes twice, so this adds to the graph."""
     carrier = TensorProto(raw_data=fields).SerializeToString()

@@ -89,6 +89,7 @@ std::optional<std::string> absorb(const ZeroPadding& padding, ops::Window& windo
     int64_t& after = window.pads[axis - kLeadingAxes + window.pads.size() / 2];
     before = checked_add(before, padding.before[axis]);
     after = checked_add(after, padding.after[axis]);
+    if (std::max(before, after) > INT32_MAX) return "a window cannot pad that much";
   }
   return std::nullopt;
 }
