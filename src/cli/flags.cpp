@@ -164,7 +164,8 @@ CommandSpec compare_command() {
 CommandSpec eval_command() {
   const Flag labels = {
       "--labels", "FILE",
-      "Rows of file,label; or one class a line, or a .npy, in the samples' order. Classes count from 0.",
+      "Rows of file,label; or one class a line, or a .npy, in the samples' order; or 'folders', for a folder a class. "
+      "Classes count from 0.",
       [](Text text, Arguments& to) { to.labels = text; }, Count::kRequired};
   return {Command::kEval,
           "eval",

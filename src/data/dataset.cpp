@@ -1,6 +1,7 @@
 #include "data/dataset.hpp"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "base/file.hpp"
@@ -18,9 +19,15 @@ namespace fs = std::filesystem;
 struct Listing {
   std::vector<SourceFile> images;
   std::vector<SourceFile> arrays;
+  std::vector<SourceFile> unread_images;
 };
 
 std::string lower_case_extension(const fs::path& path) { return lower_case(path.extension().string()); }
+
+bool is_unread_image(std::string_view extension) {
+  constexpr std::array kExtensions = {".avif", ".bmp", ".gif", ".heic", ".pgm", ".ppm", ".tif", ".tiff", ".webp"};
+  return std::find(kExtensions.begin(), kExtensions.end(), extension) != kExtensions.end();
+}
 
 /// Adds what is under `folder`, whose names start with `prefix`. `ancestors` keeps links from leading in a circle.
 void list_folder(const fs::path& folder, const std::string& prefix, std::vector<fs::path> ancestors, Listing& listing) {
@@ -38,6 +45,8 @@ void list_folder(const fs::path& folder, const std::string& prefix, std::vector<
       listing.arrays.push_back(file);
     } else if (extension == ".jpg" || extension == ".jpeg" || extension == ".png") {
       listing.images.push_back(file);
+    } else if (is_unread_image(extension)) {
+      listing.unread_images.push_back(file);
     }
   }
 }
@@ -61,6 +70,7 @@ Listing list_source(const std::string& source) {
   }
   sort_by_name(listing.images);
   sort_by_name(listing.arrays);
+  sort_by_name(listing.unread_images);
   return listing;
 }
 
@@ -84,6 +94,11 @@ std::unique_ptr<Dataset> open_files(const std::string& source, std::span<const P
   if (!fs::exists(source)) fail("there is no file or folder '{}'; give arrays, images or 'random'", source);
   if (inputs.empty()) return open_random(inputs, options);
   Listing listing = list_source(source);
+  if (!listing.unread_images.empty() && options.notice) {
+    options.notice(fmt::format("Left out of '{}': {}, such as '{}'. Only JPEG and PNG are read.", source,
+                               count_of(std::ssize(listing.unread_images), "image"),
+                               listing.unread_images.front().name));
+  }
   if (listing.images.empty() && listing.arrays.empty()) {
     fail("the folder '{}' holds no .jpg, .jpeg, .png, .npy, .npz or input_0.pb files", source);
   }

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tensor/datum.hpp"
@@ -17,6 +19,9 @@ struct InputRange {
   float low;
   float high;
 };
+
+/// Hears, as a whole sentence, of data that was left out.
+using Notice = std::function<void(std::string_view)>;
 
 struct DatasetOptions {
   Preprocessing preprocessing;
@@ -32,6 +37,8 @@ struct DatasetOptions {
   bool random_pictures = false;
   /// For the floats of `random`, in place of what the preprocessing implies.
   std::optional<InputRange> input_range = std::nullopt;
+
+  Notice notice = {};
 };
 
 /// The inputs of one or more runs of a model. Several threads may read it at once.

@@ -41,10 +41,14 @@ int64_t label_of(const TableRow& row, size_t column) {
   return static_cast<int64_t>(*number);
 }
 
-std::vector<int64_t> in_sample_order(std::vector<int64_t> labels, const Dataset& dataset) {
+std::vector<int64_t> in_sample_order(std::vector<int64_t> labels, const Dataset& dataset, const Notice& notice) {
   if (std::ssize(labels) < dataset.size()) {
     fail("there is no label for '{}': the file has {} for {}", dataset.name(std::ssize(labels)),
          count_of(std::ssize(labels), "label"), count_of(dataset.size(), "sample"));
+  }
+  if (std::ssize(labels) > dataset.size() && notice) {
+    notice(fmt::format("There are {} labels for {}, so the first are taken. If a sample is missing, they are shifted.",
+                       labels.size(), count_of(dataset.size(), "sample")));
   }
   labels.resize(dataset.size());
   return labels;
@@ -222,7 +226,7 @@ bool is_json(std::string_view text) {
   return (text.starts_with('{') && text[last] == '}') || (text.starts_with('[') && text[last] == ']');
 }
 
-std::vector<int64_t> labels_of_text(const std::string& text, const Dataset& dataset) {
+std::vector<int64_t> labels_of_text(const std::string& text, const Dataset& dataset, const Notice& notice) {
   if (is_json(text)) {
     fail("labels are not read from JSON; give rows such as '{},3', or one class number a line", dataset.name(0));
   }
@@ -247,16 +251,16 @@ std::vector<int64_t> labels_of_text(const std::string& text, const Dataset& data
         "remove that line if it is, and otherwise the last",
         rows[0].line);
   }
-  return in_sample_order(std::move(labels), dataset);
+  return in_sample_order(std::move(labels), dataset, notice);
 }
 
 }  // namespace
 
-std::vector<int64_t> read_labels(const std::string& path, const Dataset& dataset) {
+std::vector<int64_t> read_labels(const std::string& path, const Dataset& dataset, const Notice& notice) {
   const SharedBytes contents = map_file(path);
   return in_file(path, [&] {
-    if (is_npy(contents.text())) return in_sample_order(labels_of_array(open_npy(contents).load()), dataset);
-    return labels_of_text(decode_text(contents.text()), dataset);
+    if (is_npy(contents.text())) return in_sample_order(labels_of_array(open_npy(contents).load()), dataset, notice);
+    return labels_of_text(decode_text(contents.text()), dataset, notice);
   });
 }
 

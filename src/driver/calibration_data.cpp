@@ -32,7 +32,8 @@ CalibrationData::CalibrationData(const CompileOptions& options, std::span<const 
                          .split_batch = true,
                          .random_samples = options.calibration_count.value_or(kRandomSamples),
                          .random_pictures = true,
-                         .input_range = options.input_range};
+                         .input_range = options.input_range,
+                         .notice = [&](std::string_view message) { listener.notice(message); }};
   std::vector<Port> ports(inputs.begin(), inputs.end());
   for (Port& port : ports) {
     const auto range = ranges.find(port.name);

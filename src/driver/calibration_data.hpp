@@ -19,6 +19,7 @@ class CalibrationData : public TappedRunner {
                   const std::map<std::string, ShapeRange>& ranges, Listener& listener);
 
   const Dataset& dataset() const { return *data_; }
+  Listener& listener() const { return listener_; }
   bool is_random() const { return is_random_; }
 
   /// The indices of those that are used.

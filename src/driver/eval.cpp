@@ -1,7 +1,10 @@
 #include "driver/eval.hpp"
 
+#include <filesystem>
+
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "data/class_folders.hpp"
 #include "data/labels.hpp"
 #include "driver/scores.hpp"
 #include "driver/statistics.hpp"
@@ -39,10 +42,16 @@ void check_labels(const std::vector<int64_t>& labels, const Dataset& rows, const
 
 }  // namespace
 
-std::vector<int64_t> read_row_labels(const std::string& path, const Dataset& data, const ClassScores& first) {
+std::vector<int64_t> read_row_labels(const std::string& path, const Dataset& data, const ClassScores& first,
+                                     Listener& listener) {
   if (first.rows == 0) fail("the output '{}' holds no scores for '{}'", first.output, data.name(0));
   const LabelledRows rows(data, data.holds_images() ? 1 : first.rows);
-  std::vector<int64_t> labels = read_labels(path, rows);
+  if (path == "folders") return labels_of_folders(rows, first.classes);
+  std::error_code unreadable;
+  if (std::filesystem::is_directory(path, unreadable)) {
+    fail("the labels '{}' are a folder; if each class has a folder of its own, give --labels folders", path);
+  }
+  std::vector<int64_t> labels = read_labels(path, rows, [&](std::string_view message) { listener.notice(message); });
   check_labels(labels, rows, first, path);
   return labels;
 }
@@ -55,7 +64,7 @@ EvalReport evaluate_accuracy(Runner& runner, const EvalOptions& options) {
 
   // The first run shows the number of classes, so that every label is checked before the long part.
   const ClassScores first = scores_of(0);
-  const std::vector<int64_t> labels = read_row_labels(options.labels, *data, first);
+  const std::vector<int64_t> labels = read_row_labels(options.labels, *data, first, runner.listener());
   const int64_t rows_per_run = std::ssize(labels) / data->size();
 
   EvalReport report;

@@ -9,7 +9,7 @@ namespace edgewise {
 
 struct EvalOptions {
   std::string input = {};   // a source for open_dataset
-  std::string labels = {};  // a file for read_labels
+  std::string labels = {};  // a file for read_labels, or "folders"
   std::string scores = {};  // the output to judge, as for find_scores
 };
 
@@ -24,7 +24,8 @@ struct EvalReport {
 
 /// The label of each row of scores that counts: one for each image, or else for each row of a run. `first` is what the
 /// model gives for some sample, and each label must be one of its classes.
-std::vector<int64_t> read_row_labels(const std::string& path, const Dataset& data, const ClassScores& first);
+std::vector<int64_t> read_row_labels(const std::string& path, const Dataset& data, const ClassScores& first,
+                                     Listener& listener);
 
 /// A classifier's accuracy. A label that only ties for its place is a miss.
 EvalReport evaluate_accuracy(Runner& runner, const EvalOptions& options);

@@ -43,8 +43,8 @@ Judge::Judge(const Graph& original, const CalibrationData& data, const AccuracyG
       metric_(goal.metric) {
   if (metric_) original_score_ = score(CpuTarget().compile(original.clone()));
   if (goal.labels.empty()) return;
-  labels_ =
-      read_row_labels(goal.labels, data.dataset(), scores_in(outputs_, expected(data.samples().front()), scores_));
+  const ClassScores first = scores_in(outputs_, expected(data.samples().front()), scores_);
+  labels_ = read_row_labels(goal.labels, data.dataset(), first, data.listener());
 }
 
 std::vector<Datum> Judge::run(Context& context, int64_t index) const {

@@ -93,6 +93,7 @@ std::unique_ptr<Dataset> Runner::open_data(const std::string& source, Batches ba
   DatasetOptions options;
   options.preprocessing = images_.over(stored_preprocessing_);
   options.split_batch = batches == Batches::kSplit;
+  options.notice = [&](std::string_view message) { listener_.notice(message); };
   std::vector<Port> ports = inputs();
   for (Port& port : ports) {
     const auto range = inputs_.ranges.find(port.name);

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from tests.e2e.graphs import build_model, save_model
-from tests.e2e.support import capped_error_of, edgewise_json, error_of, run, save_arrays
+from tests.e2e.support import capped_error_of, edgewise, edgewise_json, error_of, run, save_arrays
 
 # Not square, so that a turn or a transposition shows.
 PIXELS = np.random.default_rng(0).integers(0, 256, (16, 24, 3), np.uint8)
@@ -188,6 +188,41 @@ def test_labels_are_read_however_they_were_saved(form, evaluation):
 )
 def test_unclear_labels_are_refused_with_the_cause(labels, words, evaluation):
     assert words in error_of(*evaluation(labels))
+
+
+def test_surplus_labels_are_pointed_out(evaluation):
+    assert "6 labels for 4 samples" in edgewise(*evaluation(f"{COLUMN}1\n1\n".encode())).stderr
+
+
+def test_images_that_are_left_out_are_pointed_out(evaluation, photos):
+    write(photos / "猫" / "scan.BMP", encoded(PICTURE, "BMP"))
+    assert "1 image, such as '猫/scan.BMP'" in edgewise(*evaluation(TABLE.encode())).stderr
+
+
+def evaluation_by_folders(folders, tmp_path):
+    """The samples of the k-th folder are of class k."""
+    model = save_model(build_model("(float[N,3] x) => (float[N,3] y)", "y = Relu (x)"), tmp_path / "classifier.onnx")
+    for label, folder in enumerate(folders):
+        (tmp_path / "set" / folder).mkdir(parents=True, exist_ok=True)
+        np.save(tmp_path / "set" / folder / "two.npy", np.eye(3, dtype=np.float32)[[label] * 2])
+    return ["eval", model, "--input", tmp_path / "set", "--labels", "folders"]
+
+
+@pytest.mark.parametrize("folders", [("Zebra", "cat", "cat-like/nested"), ("01", "02", "10")])
+def test_folders_are_classes_in_the_order_of_their_names(folders, tmp_path):
+    assert edgewise_json(*evaluation_by_folders(folders, tmp_path)) == {"samples": 6, "top1": 1, "top5": 1}
+
+
+@pytest.mark.parametrize(
+    ("folders", "words"),
+    [
+        (("cat", "dog"), "2 folders, but the model has 3 classes"),
+        (("1", "2", "10"), "'10' sorts before '2'"),
+        (("cat", "dog", "."), "lies in no class's folder"),
+    ],
+)
+def test_unclear_folders_are_refused_with_the_cause(folders, words, tmp_path):
+    assert words in error_of(*evaluation_by_folders(folders, tmp_path))
 
 
 @pytest.mark.parametrize("batch", [(), (1,), (2,)])
