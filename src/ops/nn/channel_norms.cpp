@@ -31,6 +31,8 @@ void expect_parameters(const Inference& node, const Dim& length, std::string_vie
   for (size_t i = kScale; i < node.input_count(); ++i) {
     node.expect_rank(i, 1, 1);
     Inference::expect_equal(node.shape(i)[0], length, fmt::format("the length of input {} and the {}", i, what));
+    // The channels may be open.
+    Inference::expect_equal(node.shape(i)[0], node.shape(kScale)[0], fmt::format("the lengths of inputs {} and 1", i));
   }
 }
 
