@@ -13,7 +13,7 @@
 #include <sched.h>
 
 #include "base/bytes.hpp"
-#include "base/cpu_quota.hpp"
+#include "base/control_groups.hpp"
 #include "base/error.hpp"
 
 namespace edgewise {

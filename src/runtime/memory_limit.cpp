@@ -4,6 +4,7 @@
 
 #include <sys/sysinfo.h>
 
+#include "base/control_groups.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -13,7 +14,10 @@ namespace {
 int64_t most_bytes() {
   struct sysinfo machine = {};
   if (::sysinfo(&machine) != 0) return PTRDIFF_MAX;
-  const uint64_t total = (uint64_t{machine.totalram} + machine.totalswap) * machine.mem_unit;
+  // Past a container's quota, an allocation succeeds, and the process is killed once it fills it.
+  const uint64_t installed = uint64_t{machine.totalram} * machine.mem_unit;
+  const uint64_t memory = std::min<uint64_t>(installed, memory_quota().value_or(INT64_MAX));
+  const uint64_t total = memory + uint64_t{machine.totalswap} * machine.mem_unit;
   return static_cast<int64_t>(std::min<uint64_t>(total, PTRDIFF_MAX));
 }
 

@@ -4,7 +4,6 @@
 #include <chrono>
 #include <filesystem>
 #include <fstream>
-#include <map>
 #include <numeric>
 #include <thread>
 
@@ -12,9 +11,7 @@
 
 #include <gtest/gtest.h>
 
-#include "base/cpu_quota.hpp"
 #include "base/random.hpp"
-#include "support/scratch.hpp"
 
 namespace edgewise {
 namespace {
@@ -90,29 +87,6 @@ TEST(ThreadPool, KeepsToTheAffinityMask) {
                       [&](int64_t /*task*/, int /*thread*/) { strays += CPU_ISSET(sched_getcpu(), &one) ? 0 : 1; });
     EXPECT_EQ(strays, 0);
   }).join();
-}
-
-std::optional<int64_t> quota_with(const std::string& groups, const std::map<std::string, std::string>& files) {
-  const Scratch root;
-  root.write("proc/self/cgroup", groups);
-  for (const auto& [name, contents] : files) {
-    root.write("sys/fs/cgroup/" + name, contents);
-  }
-  return cpu_quota(root.path(""));
-}
-
-TEST(CpuQuota, IsTheTightestOfAGroupAndItsParents) {
-  EXPECT_EQ(quota_with("0::/\n", {{"cpu.max", "max 100000"}}), std::nullopt);
-  EXPECT_EQ(quota_with("0::/\n", {{"cpu.max", "150000 100000"}}), 2);
-  EXPECT_EQ(quota_with("0::/a/b\n", {{"a/cpu.max", "300000 100000"}, {"a/b/cpu.max", "500000 100000"}}), 3);
-  EXPECT_EQ(quota_with("0::/a/b\n", {{"a/cpu.max", "max 100000"}, {"a/b/cpu.max", "50000 100000"}}), 1);
-  EXPECT_EQ(quota_with("0::/a\n", {{"other/cpu.max", "100000 100000"}}), std::nullopt);
-}
-
-TEST(CpuQuota, ReadsVersionOne) {
-  const std::string groups = "5:cpuset:/\n4:cpu,cpuacct:/docker/unseen\n";
-  EXPECT_EQ(quota_with(groups, {{"cpu/cpu.cfs_quota_us", "400000"}, {"cpu/cpu.cfs_period_us", "100000"}}), 4);
-  EXPECT_EQ(quota_with(groups, {{"cpu/cpu.cfs_quota_us", "-1"}, {"cpu/cpu.cfs_period_us", "100000"}}), std::nullopt);
 }
 
 }  // namespace
