@@ -18,11 +18,23 @@ TEST(Bounds, CostlyFoldsAreDeclined) {
   for (const std::string_view node : {
            "Conv(float32[1, 1, 512, 512] {1}, float32[1, 1, 256, 256] {1})",
            "MaxPool(float32[1, 1, 512, 512] {1}) {kernel_shape = [256, 256]}",
+           "LRN(float32[1, 100000, 1] {1}) {size = 99999}",
+           "Det(float32[1024, 1024] {1})",
+           "RoiAlign(float32[1, 64, 2, 2] {1}, float32[64, 4] {1}, int64[64] {0}) {sampling_ratio = 1024}",
+           "MaxRoiPool(float32[1, 1, 512, 512] {1}, float32[4096, 5] {0}) {pooled_shape = [1, 1]}",
        }) {
     Graph graph = graph_of("x: float32[1]", fmt::format("c = {}  y = Add(x, c)  return y", node));
     EXPECT_TRUE(has_refusal(simplify(graph), "operations")) << node;
     EXPECT_EQ(graph.node_count(), 2U) << node;
   }
+}
+
+TEST(Bounds, ManyConstantBoxesAreNotSuppressed) {
+  Graph graph = graph_of("x: int64[1]", R"(
+      c = NonMaxSuppression(float32[1, 50000, 4] {0}, float32[1, 1, 50000] {1}, int64[1] {50000})
+      y = Add(x, c)
+      return y)");
+  EXPECT_TRUE(has_refusal(simplify(graph), "operations"));
 }
 
 TEST(Bounds, AConstantCannotDoubleWithoutEnd) {
