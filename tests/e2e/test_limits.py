@@ -69,6 +69,14 @@ def test_a_pad_too_wide_for_a_window_stays_a_pad(tmp_path):
     assert [node.op_type for node in onnx.load(tmp_path / "simple.onnx").graph.node] == ["Pad", "Conv"]
 
 
+def test_a_transposed_convolution_too_wide_for_a_window_still_compiles(tmp_path):
+    reach = 2**31 - 1
+    body = f"y = ConvTranspose<dilations = [{reach}], pads = [{reach}, {reach}]>(x, w)"
+    model = build_model("(float[1,1,4] x) => (float[1,1,4] y)", body, {"w": np.ones((1, 1, 3), np.float32)})
+    edgewise("compile", save_model(model, tmp_path / "model.onnx"), "-o", tmp_path / "model.engine", capped=True)
+    assert edgewise_json("inspect", tmp_path / "model.engine")["outputs"][0]["shape"] == [1, 1, 4]
+
+
 def with_graph_fields(model, fields):
     """Protobuf merges a message that comes twice, so this adds to the graph."""
     carrier = TensorProto(raw_data=fields).SerializeToString()

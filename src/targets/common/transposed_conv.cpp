@@ -65,6 +65,8 @@ std::optional<Phases> phases_of(const Node& node, const ops::ConvTranspose& conv
     const int64_t blocks = std::max(ceil_divide(end, axis.stride), axis.output);
     phases.axes.push_back({axis.stride, ceil_divide(axis.kernel, axis.stride), axis.dilation, blocks - axis.output,
                            axis.pad_begin, blocks * axis.stride - end});
+    const PhaseAxis& added = phases.axes.back();
+    if (std::max((added.taps - 1) * added.dilation, added.pad_end) > INT32_MAX) return std::nullopt;
     phases.count *= axis.stride;
   }
   // Groups of one input channel and several phases would leave most of each vector idle.
