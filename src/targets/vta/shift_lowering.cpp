@@ -146,8 +146,11 @@ class Lowerer {
 
   void run() {
     for_each_surviving_node(graph_, [&](const Node& node) {
-      if (node.op().is<ops::Quantize>()) lower_to_codes(node);
-      if (node.op().is<ops::GlobalPool>()) spell_global_maximum(node);
+      if (node.op().is<ops::Quantize>()) {
+        lower_to_codes(node);
+      } else if (node.op().is<ops::GlobalPool>()) {
+        spell_global_maximum(node);
+      }
     });
     for_each_surviving_node(graph_, [&](const Node& node) {
       if (output_channel_axis(node) && as_coded(node.input(0)) && coded_weights(node)) lower_to_sums(node);
