@@ -1,5 +1,8 @@
 #include "driver/targets.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "targets/cpu/cpu_target.hpp"
@@ -34,6 +37,25 @@ class EmulatedTarget : public CpuTarget {
   Family family_;
 };
 
+[[noreturn]] void refuse_target(std::string_view name) {
+  constexpr std::array kJetsonWords = {"jetson", "jetpack", "orin", "xavier", "tx2"};
+  const std::string lower = lower_case(name);
+  if (std::ranges::none_of(kJetsonWords, [&](const char* word) { return lower.find(word) != std::string::npos; })) {
+    fail_usage(
+        "there is no target '{}'; --target takes {}, a name such as jetpack-5.1, or the path of a vta_config.json or "
+        "of a fabric's description",
+        name, join(target_names()));
+  }
+  std::vector<std::string> jetpacks;
+  for (const vendor::Alias& alias : vendor::jetpack_names()) {
+    jetpacks.emplace_back(alias.name);
+  }
+  fail_usage(
+      "there is no target '{}'. A Jetson goes by its JetPack, which 'apt show nvidia-jetpack' tells on the board; "
+      "take that or the next older of {}",
+      name, join(jetpacks));
+}
+
 }  // namespace
 
 std::vector<std::string> target_names() {
@@ -53,12 +75,7 @@ std::string describe_fabric(std::string_view name) {
 std::optional<vendor::Vendor> find_vendor_target(std::string_view name, vendor::TensorRtOptions options) {
   std::optional<vendor::Vendor> found = vendor::find_vendor(name, options);
   if (found) return found;
-  if (name != CpuTarget().name() && !dataflow::find_fabric(name) && !vta::find_config(name)) {
-    fail_usage(
-        "there is no target '{}'; --target takes {}, a name such as jetpack-5.1, or the path of a vta_config.json or "
-        "of a fabric's description",
-        name, join(target_names()));
-  }
+  if (name != CpuTarget().name() && !dataflow::find_fabric(name) && !vta::find_config(name)) refuse_target(name);
   if (options.uses_dla || options.is_implicit) {
     fail_usage("--dla and --implicit are for TensorRT, and not for {}", name);
   }

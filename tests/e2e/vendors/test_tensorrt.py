@@ -243,6 +243,13 @@ def test_a_jetpack_names_its_tensorrt(jetpack, target, network):
     assert check(network, f"jetpack-{jetpack}")["target"] == f"tensorrt-{target}"
 
 
+@pytest.mark.parametrize("name", ["jetson", "Orin-Nano", "agx-xavier", "jetpack-3.3"])
+def test_the_name_of_a_jetson_leads_to_its_jetpack(name, network):
+    message = error_of("check", network, "--target", name, status=WRONG_USAGE)
+    assert "apt show nvidia-jetpack" in message
+    assert "jetpack-6.2" in message
+
+
 def test_quantize_writes_the_scheme_of_tensorrt_and_compile_emulates_it(network, samples, tmp_path):
     quantized = quantize(network, tmp_path / "int8.onnx", samples, "--target", TENSORRT[-1])
     assert not {"zero-point", "code-type"} & rules_of(check(quantized, TENSORRT[-1])["obstacles"])
