@@ -72,7 +72,7 @@ def main() -> None:
     float_engine = output / "float.engine"
     int8_engine = output / "int8.engine"
 
-    print(edgewise("quantize", model, "--calib", EXAMPLE / "calibration", "-o", quantized))
+    print(edgewise("quantize", model, "--calib", EXAMPLE / "calibration", "--pixel-scale", "1/255", "-o", quantized))
     print(edgewise("compile", quantized, "-o", int8_engine))
     print(edgewise("compile", model, "-o", float_engine))
     print_table(measure(float_engine), measure(int8_engine))

@@ -98,7 +98,8 @@ CommandSpec compile_command() {
            image_flags(),
            shape_flags()},
           {"compile resnet18.onnx --calib photos/ --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 -o resnet18.engine",
-           "compile detector.onnx --calib photos/ --min-sqnr 30 --bake-preprocessing -o detector.engine",
+           "compile detector.onnx --calib photos/ --pixel-scale 1 --bgr --resize letterbox --bake-preprocessing -o "
+           "detector.engine",
            "compile model.onnx --min-shape 1x3x224x224 --max-shape 8x3x224x224 -o model.engine"}};
 }
 

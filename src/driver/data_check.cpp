@@ -95,6 +95,12 @@ std::vector<int64_t> check_samples(const Dataset& data, int64_t count, std::span
     check_input(inputs[i], seen[i].numbers, stated, listener);
   }
   if (inputs.empty()) return usable;
+  // SQNR cannot show a wrong guess, as float and int8 get the same wrong input.
+  if (data.holds_images() && !stated.preprocessing && is_float(inputs.front().type.dtype)) {
+    listener.notice(
+        "No image flag is given, so pixels are taken as RGB from 0 to 1, and cropped to fit. If the model was trained "
+        "otherwise, give --mean and --std, --pixel-scale 1, --bgr or --resize; if not, --pixel-scale 1/255.");
+  }
   if (std::ssize(usable) < kFewestSamples) {
     listener.notice(fmt::format("Calibration has only {}, so real data may pass its ranges; give 32 or more.",
                                 count_of(std::ssize(usable), "sample")));

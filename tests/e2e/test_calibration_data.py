@@ -64,6 +64,16 @@ def test_good_data_gets_none(network):
     assert notes_on(network, NORMALIZED.transpose(0, 3, 1, 2), *BAKING[1:]) == ""
 
 
+def test_images_without_an_image_flag_get_one(network, tmp_path):
+    photos = tmp_path / "photos"
+    photos.mkdir()
+    for index, pixels in enumerate(PIXELS):
+        Image.fromarray(pixels).save(photos / f"{index}.png")
+    command = ["compile", network, "--calib", photos, "-o", tmp_path / "model.engine"]
+    assert "pixels are taken as RGB from 0 to 1" in edgewise(*command).stderr
+    assert edgewise(*command, "--pixel-scale", "1/255").stderr == ""
+
+
 def test_samples_with_nan_are_named_and_left_out(network):
     notes_on(network, SAMPLES)
     expected = run(network.with_suffix(".engine"), HELD_OUT)

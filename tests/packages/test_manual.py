@@ -56,7 +56,7 @@ def add_models(folder, case):
     if case:
         shutil.copytree(cached_case(case), folder, dirs_exist_ok=True)
     body = "normalized = Neg (x) a = Conv (normalized, w) b = Conv (normalized, w) y = Add (a, b)"
-    detector = build_model("(float[1,1,4,4] x) => (float[1,1,4,4] y)", body, {"w": np.ones((1, 1, 1, 1))})
+    detector = build_model("(float[1,3,4,4] x) => (float[1,1,4,4] y)", body, {"w": np.ones((1, 3, 1, 1))})
     detector.graph.node[1].name, detector.graph.node[2].name = "/head/cv1/Conv", "/head/cv2/Conv"
     save_model(detector, folder / "yolo.onnx")
 
