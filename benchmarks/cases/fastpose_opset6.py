@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from benchmarks.cases.arrays import NO_PADS, smooth_images
+from benchmarks.cases.arrays import NO_PADS, matrix_product, smooth_images
 from benchmarks.cases.case import Case
 from benchmarks.cases.graph import Graph, Value
 from benchmarks.cases.opset13_twin import opset13_twin
@@ -45,7 +45,7 @@ class FastPoseGraph(Graph):
         bias = self.learned(self.random_bias(x.channels))
         self.macs += weight.data.size
         y = self.op("Gemm", [x, weight, bias], alpha=1.0, beta=1.0, broadcast=1, transB=1)
-        return y.holding(x.data @ weight.data.T + bias.data)
+        return y.holding(matrix_product(x.data, weight.data.T) + bias.data)
 
     def view(self, x: Value, sizes: Sequence[Value]) -> Value:
         """Reshapes to sizes that are int64 scalars."""

@@ -1,6 +1,9 @@
 """The five full-size cases of benchmarks/cases, compiled as they are."""
 
 import functools
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -9,6 +12,7 @@ import onnx
 from benchmarks.cases.cache import cached_case
 from tests.e2e.support import (
     FLOAT_DB,
+    ROOT,
     assert_close,
     assert_identical,
     compile_engine,
@@ -159,3 +163,9 @@ def test_reference_interpreter(name):
 def test_quantized_model_is_accurate_in_onnxruntime(name, tmp_path):
     quantized = quantize(model_of(name), tmp_path / "int8.onnx", cached_case(name) / "calib.npz")
     assert_close(run_onnxruntime(quantized, arrays_of(name, "input")), arrays_of(name, "expected"), INT8_DB[name])
+
+
+def test_a_case_is_the_same_model_whichever_kernels_blas_takes(tmp_path):
+    command = [sys.executable, "-m", "benchmarks.cases", tmp_path, "coordconv_qat"]
+    subprocess.run(command, cwd=ROOT, env=os.environ | {"OPENBLAS_CORETYPE": "Nehalem"}, check=True)
+    assert (tmp_path / "coordconv_qat" / "model.onnx").read_bytes() == model_of("coordconv_qat").read_bytes()
