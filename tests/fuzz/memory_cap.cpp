@@ -1,5 +1,6 @@
-// Refuses large blocks, as a small board would. A sound file may ask for gigabytes, and filling them finds nothing.
+#include "memory_cap.hpp"
 
+#include <atomic>
 #include <cstdlib>
 #include <new>
 
@@ -7,16 +8,23 @@ namespace {
 
 constexpr size_t kLargestBlock = size_t{16} << 20;
 
+std::atomic<int> living_caps = 0;
+
+bool is_refused(size_t count, size_t size) { return living_caps > 0 && size != 0 && count > kLargestBlock / size; }
+
 }  // namespace
+
+edgewise::fuzz::MemoryCap::MemoryCap() { ++living_caps; }
+edgewise::fuzz::MemoryCap::~MemoryCap() { --living_caps; }
 
 extern "C" void* __real_calloc(size_t count, size_t size);
 
 extern "C" void* __wrap_calloc(size_t count, size_t size) {
-  return size != 0 && count > kLargestBlock / size ? nullptr : __real_calloc(count, size);
+  return is_refused(count, size) ? nullptr : __real_calloc(count, size);
 }
 
 void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  return size > kLargestBlock ? nullptr : std::malloc(size);
+  return is_refused(1, size) ? nullptr : std::malloc(size);
 }
 
 void* operator new(size_t size) {

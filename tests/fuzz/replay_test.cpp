@@ -24,6 +24,15 @@ TEST(Fuzz, EveryKeptInputIsTakenOrRefused) {
   }
 }
 
+TEST(Fuzz, MemoryIsCappedOnlyWhileAnInputIsTaken) {
+  size_t allocated = 0;
+  const auto allocate = [&] { allocated = std::string(size_t{32} << 20, ' ').size(); };
+  allow_refusal(allocate);
+  EXPECT_EQ(allocated, 0U);
+  allocate();
+  EXPECT_GT(allocated, 0U);
+}
+
 // Or the fuzzer would only ever try the first checks.
 TEST(Fuzz, SoundFilesGoAllTheWay) {
   const auto stored = [](const char* name) { return contents_of(std::string(EDGEWISE_STORED "/") + name); };

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "driver/scratch_folder.hpp"
+#include "memory_cap.hpp"
 
 namespace edgewise::fuzz {
 
@@ -26,6 +27,7 @@ std::span<const Target> all_targets() {
 }
 
 void allow_refusal(FunctionRef<void()> work) {
+  const MemoryCap cap;
   try {
     work();
   } catch (const Error& error) {
