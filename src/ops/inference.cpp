@@ -30,8 +30,7 @@ void compute_constants(const Op& op, InputFacts inputs, std::span<Fact> outputs)
     tensors.push_back(input != nullptr ? Datum(*input->constant) : Datum());
   }
   // Even one number, such as a determinant, may take hours.
-  constexpr int64_t kMostWork = int64_t{1} << 26;
-  if (outputs.empty() || count_work(op, inputs, outputs[0]) > kMostWork) return;
+  if (outputs.empty() || count_work(op, inputs, outputs[0]) > kAlwaysFoldedWork) return;
   const std::vector<Datum> results = evaluate(op, tensors, outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
     outputs[i] = Fact::of(results[i].tensor());

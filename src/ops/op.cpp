@@ -140,4 +140,8 @@ Dim Op::macs(const Inference& node) const {
   return is_composite() ? macs_by_expansion(*this, node) : 0;
 }
 
+int64_t Op::work(const Inference& node) const {
+  return definition_->work != nullptr ? definition_->work(attributes_.get(), node) : 0;
+}
+
 }  // namespace edgewise

@@ -76,6 +76,7 @@ struct OpDefinition {
   std::vector<Operand*> (*expand)(const void*, Builder&, const std::vector<Operand*>&) = nullptr;
   bool (*relayout)(void*, Relayout&) = nullptr;
   Dim (*macs)(const void*, const Inference&) = nullptr;
+  int64_t (*work)(const void*, const Inference&) = nullptr;
 };
 
 /// An operator is a struct with a name, traits, `infer` and `eval`. Any of these may follow, and CONTRIBUTING.md shows
@@ -86,6 +87,7 @@ struct OpDefinition {
 ///     void write(NodeWriter&) const;     and on export
 ///     bool relayout(Relayout&);          itself for transposed inputs; elementwise operators need none
 ///     Dim macs(const Inference&) const;  its multiply-accumulates
+///     int64_t work(const Inference&) const;  a bound on its other operations, if they can far outnumber its elements
 ///     std::vector<Operand*> expand(Builder&, const std::vector<Operand*>& inputs) const;  itself in older operators
 ///
 /// A composite has an `expand` in place of `eval`, and of `infer` if it likes. Back ends expand it, so it runs on the
@@ -136,6 +138,9 @@ constexpr OpDefinition define_operator() {
   }
   if constexpr (requires { &T::macs; }) {
     definition.macs = [](const void* op, const Inference& node) { return static_cast<const T*>(op)->macs(node); };
+  }
+  if constexpr (requires { &T::work; }) {
+    definition.work = [](const void* op, const Inference& node) { return static_cast<const T*>(op)->work(node); };
   }
   return definition;
 }
@@ -188,10 +193,11 @@ class Op {
   /// The operator that does the same on transposed data, if there is one.
   std::optional<Op> relayout(Relayout& layout) const;
 
-  // Callers use infer_outputs, count_macs and evaluate, which do what all operators share.
+  // Callers use infer_outputs, count_macs, count_work and evaluate, which do what all operators share.
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
   Dim macs(const Inference& node) const;
+  int64_t work(const Inference& node) const;
 
  private:
   Op(const OpDefinition& definition, const void* attributes);

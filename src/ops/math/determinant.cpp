@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/arithmetic.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/inference.hpp"
 #include "ops/movement/old_opsets.hpp"
+#include "ops/work.hpp"
 
 namespace edgewise::ops {
 namespace {
@@ -45,6 +47,11 @@ void Determinant::infer(Inference& node) {
   const Shape& x = node.shape(0);
   Inference::expect_equal(x[x.size() - 2], x.back(), "the rows and columns of the matrices");
   node.set_shape(Shape(x.begin(), x.end() - 2));
+}
+
+int64_t Determinant::work(const Inference& node) {
+  const int64_t side = node.shape(0).back().value();
+  return work_of_outputs(node, checked_multiply(side, checked_multiply(side, side)));
 }
 
 void Determinant::eval(Evaluation& node) {

@@ -10,6 +10,7 @@ struct Determinant {
   static Traits traits();
   static void infer(Inference& node);
   static void eval(Evaluation& node);
+  static int64_t work(const Inference& node);
   static void write(NodeWriter& node);
 };
 

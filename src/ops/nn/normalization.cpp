@@ -14,6 +14,7 @@
 #include "ops/nn/broadcasting.hpp"
 #include "ops/nn/formulas.hpp"
 #include "ops/reduction/lanes.hpp"
+#include "ops/work.hpp"
 #include "tensor/movement.hpp"
 
 namespace edgewise::ops {
@@ -158,6 +159,10 @@ void LocalResponseNorm::infer(Inference& node) const {
   if (size < 1) fail("'size' must be given and positive, but is {}", size);
   node.expect_rank(0, 2, kAnyNumber);
   node.set_shape(node.shape(0));
+}
+
+int64_t LocalResponseNorm::work(const Inference& node) const {
+  return work_of_outputs(node, std::min(size, node.shape(0)[1].value()));
 }
 
 void LocalResponseNorm::eval(Evaluation& node) const {

@@ -90,6 +90,7 @@ struct LocalResponseNorm {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  int64_t work(const Inference& node) const;
   static void write(NodeWriter& node);
 };
 

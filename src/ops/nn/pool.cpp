@@ -12,6 +12,7 @@
 #include "ops/movement/steering.hpp"
 #include "ops/nn/formulas.hpp"
 #include "ops/relayout.hpp"
+#include "ops/work.hpp"
 #include "tensor/movement.hpp"
 
 namespace edgewise::ops {
@@ -169,6 +170,11 @@ void Pool::infer(Inference& node) const {
   for (size_t i = 0; i < node.output_count(); ++i) {
     node.set_shape(channels_last ? permute(y, to_last) : y, i);
   }
+}
+
+int64_t Pool::work(const Inference& node) const {
+  const int64_t input = count_elements(extents_of(node.shape(0)));
+  return work_of_outputs(node, std::min(count_elements(window.kernel_shape), input));
 }
 
 void Pool::eval(Evaluation& node) const {

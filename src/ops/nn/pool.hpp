@@ -24,6 +24,7 @@ struct Pool {
   Traits traits() const;
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  int64_t work(const Inference& node) const;
   void read(NodeReader& node);
   void write(NodeWriter& node) const;
   bool relayout(Relayout& layout);

@@ -10,6 +10,7 @@
 #include "ops/inference.hpp"
 #include "ops/movement/old_opsets.hpp"
 #include "ops/vision/sampler.hpp"
+#include "ops/work.hpp"
 
 namespace edgewise::ops {
 namespace {
@@ -142,6 +143,8 @@ std::vector<Picks> whole_pixel_bins(const RegionAxis& axis) {
   return bins;
 }
 
+int64_t pixels_of_image(const Inference& node) { return (node.shape(0)[2] * node.shape(0)[3]).value(); }
+
 }  // namespace
 
 void RoiAlign::fields(Fields& field) {
@@ -163,6 +166,12 @@ void RoiAlign::infer(Inference& node) const {
   infer_regions(node, 4, output_height, output_width);
   node.expect_rank(2, 1, 1);
   Inference::expect_equal(node.shape(2)[0], node.shape(1)[0], "the numbers of batch indices and of regions");
+}
+
+int64_t RoiAlign::work(const Inference& node) const {
+  constexpr int64_t kNeighbours = 4;
+  const int64_t reads = kNeighbours * sampling_ratio * sampling_ratio;
+  return work_of_outputs(node, sampling_ratio > 0 ? reads : pixels_of_image(node));
 }
 
 void RoiAlign::eval(Evaluation& node) const {
@@ -192,6 +201,8 @@ void MaxRoiPool::infer(Inference& node) const {
   if (pooled_shape.size() != 2) fail("'pooled_shape' must have 2 values, but has {}", pooled_shape.size());
   infer_regions(node, 5, pooled_shape[0], pooled_shape[1]);
 }
+
+int64_t MaxRoiPool::work(const Inference& node) { return work_of_outputs(node, pixels_of_image(node)); }
 
 void MaxRoiPool::eval(Evaluation& node) const {
   const std::vector<double> regions = node.input(1).to_doubles();

@@ -23,6 +23,7 @@ struct RoiAlign {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  int64_t work(const Inference& node) const;
   void read(NodeReader& node);
   void write(NodeWriter& node) const;
 };
@@ -37,6 +38,7 @@ struct MaxRoiPool {
   static Traits traits();
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  static int64_t work(const Inference& node);
   static void write(NodeWriter& node);
 };
 

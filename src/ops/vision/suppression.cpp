@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/inference.hpp"
@@ -120,6 +121,12 @@ void NonMaxSuppression::infer(Inference& node) {
       fail("input {} must be one number, but has the shape {}", i, format_shape(node.shape(i)));
     }
   }
+}
+
+int64_t NonMaxSuppression::work(const Inference& node) {
+  // Each score's box may be compared with every other.
+  const Extents scores = extents_of(node.shape(1));
+  return checked_multiply(count_elements(scores), scores.back());
 }
 
 void NonMaxSuppression::eval(Evaluation& node) const {

@@ -15,6 +15,7 @@ struct NonMaxSuppression {
   static Traits traits();
   static void infer(Inference& node);
   void eval(Evaluation& node) const;
+  static int64_t work(const Inference& node);
 };
 
 }  // namespace edgewise::ops

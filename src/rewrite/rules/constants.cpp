@@ -20,8 +20,7 @@ constexpr size_t kMostGrowth = 2;
 /// Growth compounds along a chain of nodes. So a result that outgrows every input may have only so many elements.
 constexpr int64_t kMostGrownElements = int64_t{1} << 26;
 
-/// A fold may take this many operations, or this many for each element of its inputs.
-constexpr int64_t kAlwaysFoldedWork = int64_t{1} << 26;
+/// A fold may take kAlwaysFoldedWork operations, or this many for each element of its inputs.
 constexpr int64_t kMostWorkPerElement = 512;
 
 Outcome fold_known_outputs(const Node& node, Patch& patch) {
