@@ -56,14 +56,14 @@ def windows(x: Array, kernel: int, stride: int, pads: Sequence[int]) -> Array:
 
 def matrix_product(left: Array, right: Array) -> Array:
     """Sums in float64. BLAS orders a sum to suit the processor, which in float32 would give each its own model."""
-    return as_array(left.astype(np.float64) @ right.astype(np.float64))
+    return as_array(np.asarray(left, np.float64) @ np.asarray(right, np.float64))
 
 
 def convolve(x: Array, weight: Array, stride: int, pads: Sequence[int]) -> Array:
     view = windows(x, weight.shape[-1], stride, pads)
     groups = x.shape[1] // weight.shape[1]
     depth = weight[0].size
-    filters = weight.reshape(groups, -1, depth)
+    filters = weight.reshape(groups, -1, depth).astype(np.float64)
     products = [matrix_product(filters, sample.reshape(groups, depth, -1)) for sample in view]
     return np.stack(products).reshape(len(x), -1, *view.shape[-2:])
 
