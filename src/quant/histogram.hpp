@@ -25,7 +25,8 @@ class Histogram {
   double lower_edge(int64_t bin) const { return (static_cast<double>(bin) - kBins / 2.0) * bin_width(); }
 
  private:
-  void double_reach();
+  void reach_beyond(float size);
+  void merge_pairs();
 
   static constexpr int kLeastExponent = -100;
 
