@@ -19,6 +19,9 @@ SANITIZER_OPTIONS = {
     "UBSAN_OPTIONS": "print_stacktrace=1",
 }
 
+# By default a few slow inputs take most of the time, and libFuzzer's list of rare features most of the rest.
+SCHEDULE = ["-entropic_scale_per_exec_time=1", "-entropic_feature_frequency_threshold=4"]
+
 
 def fuzz(target, build, seconds):
     """Whether it found nothing."""
@@ -26,6 +29,7 @@ def fuzz(target, build, seconds):
     findings.mkdir(parents=True, exist_ok=True)
     command = [build / "bin" / "fuzzer", build / "corpus" / target, INPUTS / target, f"-artifact_prefix={findings}/"]
     command += [f"-max_total_time={seconds}", f"-max_len={seeds.LARGEST}", "-timeout=20", "-print_final_stats=1"]
+    command += SCHEDULE
     log = build / f"{target}.log"
     with log.open("w") as output:
         environment = os.environ | SANITIZER_OPTIONS | {"EDGEWISE_FUZZ_TARGET": target}

@@ -14,10 +14,9 @@ namespace edgewise::fuzz {
 namespace {
 
 /// Calibration runs the model, which takes as long as its sizes and its loops say.
-bool is_light(const Graph& graph) {
-  constexpr int64_t kMostElements = 10'000;
-  const auto is_small = [](const Value* value) {
-    return value->type().is_static() && count_elements(extents_of(*value->shape())) <= kMostElements;
+bool is_light(const Graph& graph, int64_t most_elements) {
+  const auto is_small = [&](const Value* value) {
+    return value->type().is_static() && count_elements(extents_of(*value->shape())) <= most_elements;
   };
   return std::ranges::all_of(graph.inputs(), is_small) &&
          std::ranges::all_of(graph.sorted_nodes(), [&](const Node* node) {
@@ -43,11 +42,25 @@ void simplify_and_reload(Model model) {
 CompileOptions options_for(const Graph& graph, size_t length) {
   constexpr std::array kInt8Targets = {"cpu", "cpu", "vta-pynq", "dataflow-4"};
   const size_t turn = length % (2 * kInt8Targets.size());
-  if (turn >= kInt8Targets.size() || !is_light(graph)) return {};
-  return {.target = kInt8Targets.at(turn), .calibration = "random"};
+  if (turn >= kInt8Targets.size()) return {};
+  const std::string target = kInt8Targets.at(turn);
+  // The search for VTA's tiles is the slowest by far.
+  if (!is_light(graph, target == "vta-pynq" ? 1'000 : 10'000)) return {};
+  return {.target = target, .calibration = "random"};
 }
 
-Model stored_model() { return load_onnx(EDGEWISE_STORED "/model.onnx"); }
+/// A few layers in Q/DQ form. Any more, or calibrating each time, would leave the fuzzer one input a second.
+SharedBytes tiny_int8_model() {
+  Graph graph = parse_graph(R"(graph(x: float32[1, 3, 3, 3]) {
+    a = Conv(x, float32[3, 3, 2, 2] random(-1, 1), float32[3] random(-1, 1))
+    b = Relu(a)
+    y = Add(a, b)
+    return y
+  })");
+  Listener listener;
+  const QuantizeResult result = quantize({std::move(graph)}, {.calibration = "random", .threads = 1}, listener);
+  return SharedBytes::copy_of(export_onnx(result.model).bytes);
+}
 
 }  // namespace
 
@@ -78,13 +91,14 @@ void take_plan(std::string_view bytes) {
   scratch_file("plan.json.moments", bytes.substr(std::min(end + 1, bytes.size())));
   const Plan plan = load_plan(scratch_file("plan.json", bytes.substr(0, end)));
   forbid_refusal([&] { parse_plan(to_json(plan), "written.json"); });
-  compile_and_run(stored_model(), {.plan = plan});
+  compile_and_run(load_onnx(EDGEWISE_STORED "/model.onnx"), {.plan = plan});
 }
 
 void take_description(std::string_view bytes) {
   const std::string path = scratch_file("device.json", bytes);
   find_target(path);
-  compile_and_run(stored_model(), {.target = path, .calibration = EDGEWISE_STORED "/input.npz"});
+  static const SharedBytes model = tiny_int8_model();
+  compile_and_run(parse_onnx(model, "tiny.onnx"), {.target = path});
 }
 
 }  // namespace edgewise::fuzz
