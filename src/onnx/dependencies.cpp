@@ -21,7 +21,7 @@ std::vector<std::string> free_names(const GraphProto& graph) {
     names.push_back(output.name);
   }
   const std::unordered_set<std::string_view> defined = names_defined_in(graph);
-  std::erase_if(names, [&](const std::string& name) { return defined.contains(name); });
+  std::erase_if(names, [&](const std::string& name) { return name.empty() || defined.contains(name); });
   return names;
 }
 

@@ -102,6 +102,15 @@ struct BodyInterface {
 
 bool is_untyped(const Value* value) { return value != nullptr && value->type() == Type(); }
 
+/// Inference counts them only where it knows the types of the node's inputs.
+void check_result_counts(const Node& node) {
+  const size_t needed = node.outputs().size() + (node.op().is<ops::Loop>() ? 1 : 0);
+  for (const std::unique_ptr<Graph>& body : node.bodies()) {
+    const size_t results = body->outputs().size();
+    if (results != needed) fail("its subgraph has {} results, but the node's outputs need {}", results, needed);
+  }
+}
+
 class GraphImporter {
  public:
   GraphImporter(Context& context, const GraphProto& proto, Graph::Role role)
@@ -338,7 +347,7 @@ class GraphImporter {
 
   std::vector<Value*> build_opaque(const NodeProto& node, const Provenance& sources) {
     const ops::Opaque opaque = import_opaque(node, declared_, opset_of(node));
-    NodeSpec spec{opaque, {}, node.outputs.size(), {}, sources};
+    NodeSpec spec{opaque, {}, opaque.outputs.size(), {}, sources};
     for (const std::vector<std::string>* names : {&node.inputs, &opaque.captured_names}) {
       for (const std::string& name : *names) {
         spec.inputs.push_back(name.empty() ? nullptr : look_up(name));
@@ -400,7 +409,9 @@ class GraphImporter {
       if (graph) spec.bodies.push_back(std::make_unique<Graph>(std::move(*graph)));
     }
     if (spec.bodies.size() != names.size()) throw AlreadyReported{};
-    return patch_.add_node(std::move(spec));
+    const Node* added = patch_.add_node(std::move(spec));
+    if (std::ranges::all_of(added->outputs(), is_untyped)) check_result_counts(*added);
+    return added;
   }
 
   Context& context_;

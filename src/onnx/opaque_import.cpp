@@ -64,6 +64,8 @@ ops::Opaque import_opaque(const NodeProto& node, const DeclaredTypes& types, int
     const Type type = declared != types.end() ? import_declared_type(*declared->second) : Type();
     opaque.outputs.push_back(output.empty() ? std::nullopt : std::optional(type));
   }
+  // A graph drops a node when its last result goes unread, and so needs one even of a node that gives nothing.
+  if (opaque.outputs.empty()) opaque.outputs.emplace_back();
 
   check_stored_inside(node);
   Needs needs;

@@ -110,3 +110,22 @@ def test_it_can_be_inspected_but_not_run(tmp_path):
         error = error_of(*command, model, "-o", tmp_path / "out")
         assert "com.example.First is not supported" in error
         assert "Plugin is not supported" in error
+
+
+def test_one_without_outputs_is_dropped_like_any_unread_node(tmp_path):
+    model = custom_model("y = Neg (x)")
+    model.graph.node.append(helper.make_node("Log", ["x"], [], domain="com.example"))
+    assert [node.op_type for node in simplified(model, tmp_path).graph.node] == ["Neg"]
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        """y = If (yes) <then_branch = g () => (p, q) { p = Neg (u)  q = Abs (u) },
+                         else_branch = h () => (r) { r = Abs (u) }>""",
+        "y = Loop (, yes, u) <body = g (trip, goes_on, held) => (next) { next = Identity (goes_on) }>",
+    ],
+)
+def test_results_of_subgraphs_are_counted_even_without_types(node, tmp_path):
+    model = save_model(custom_model(f"u = com.example.Mystery (x)  {node}"), tmp_path / "model.onnx")
+    assert "results, but the node's outputs need" in error_of("simplify", model, "-o", tmp_path / "out.onnx")

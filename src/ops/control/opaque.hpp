@@ -29,7 +29,7 @@ struct Opaque {
   std::optional<int> opset = std::nullopt;
 
   std::string_view name() const { return qualified_name; }
-  static Traits traits() { return {.inputs = {0, kAnyNumber}, .outputs = {0, kAnyNumber}, .is_unpredictable = true}; }
+  static Traits traits() { return {.inputs = {0, kAnyNumber}, .outputs = {1, kAnyNumber}, .is_unpredictable = true}; }
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
 };

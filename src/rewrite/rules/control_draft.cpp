@@ -64,8 +64,11 @@ bool ControlDraft::can_edit(const Node& node) {
   // An output has a type only once inference has accepted the node, and counted the inputs and results of a body.
   const auto is_typed = [](const Value* output) { return output->dtype() != DType::kUnknown; };
   if (node.bodies().empty() || std::none_of(node.outputs().begin(), node.outputs().end(), is_typed)) return false;
+  const Alignment alignment = alignment_of(node.op());
+  const size_t shared_inputs = node.inputs().size() - std::min(alignment.in_node, node.inputs().size());
   return std::all_of(node.bodies().begin(), node.bodies().end(), [&](const std::unique_ptr<Graph>& body) {
-    return body->outputs().size() == carried_by(node.op()).first_in_body + node.outputs().size();
+    return body->inputs().size() == alignment.in_body + shared_inputs &&
+           body->outputs().size() == carried_by(node.op()).first_in_body + node.outputs().size();
   });
 }
 
