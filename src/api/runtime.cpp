@@ -5,6 +5,7 @@
 
 #include <edgewise/edgewise.h>
 
+#include "base/cancellation.hpp"
 #include "base/error.hpp"
 #include "base/function_ref.hpp"
 #include "engine/file.hpp"
@@ -18,6 +19,7 @@ constexpr int64_t kOpen = -1;
 thread_local std::string last_error;
 
 edgewise_status guarded(FunctionRef<void()> action) noexcept {
+  const CancellationHold hold;
   try {
     try {
       action();
@@ -191,7 +193,10 @@ edgewise_status edgewise_engine_load_memory(const void* data, size_t bytes, cons
   });
 }
 
-void edgewise_engine_free(edgewise_engine* engine) { delete engine; }
+void edgewise_engine_free(edgewise_engine* engine) {
+  const CancellationHold hold;
+  delete engine;
+}
 
 const char* edgewise_engine_instruction_set(const edgewise_engine* engine) {
   return engine != nullptr ? engine->instruction_set.c_str() : "";
@@ -225,7 +230,10 @@ edgewise_status edgewise_context_create(const edgewise_engine* engine, int threa
   });
 }
 
-void edgewise_context_free(edgewise_context* context) { delete context; }
+void edgewise_context_free(edgewise_context* context) {
+  const CancellationHold hold;
+  delete context;
+}
 
 edgewise_status edgewise_run(edgewise_context* context, const edgewise_tensor* inputs, size_t input_count,
                              edgewise_tensor* outputs, size_t output_count) {

@@ -2,6 +2,7 @@
 
 #include <edgewise/compiler.h>
 
+#include "base/cancellation.hpp"
 #include "base/error.hpp"
 #include "cli/execute.hpp"
 #include "engine/file.hpp"
@@ -60,6 +61,7 @@ using namespace edgewise;
 using namespace edgewise::cli;
 
 const edgewise_result* edgewise_command(const char* const* words, size_t count, const edgewise_callbacks* callbacks) {
+  const CancellationHold hold;
   try {
     auto result = std::make_unique<OwnedResult>();
     Result& content = result->content;

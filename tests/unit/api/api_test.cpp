@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <thread>
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <edgewise/compiler.hpp>
@@ -123,6 +124,23 @@ TEST_F(Api, DoesEachCommand) {
   exporting.target = "tensorrt-8.5";
   edgewise::export_model(int8, simple, exporting);
   EXPECT_TRUE(edgewise::check(simple, "tensorrt-8.5").passes);
+}
+
+TEST_F(Api, FinishesItsCallsInACancelledThread) {
+  size_t classes = 0;
+  bool outlived_cancelling = false;
+  std::thread([&] {
+    pthread_cancel(pthread_self());
+    {
+      const edgewise::Engine engine = compiled();
+      edgewise::Context context(engine, 2);
+      classes = scores(context, 0.5F).size();
+    }
+    pthread_testcancel();
+    outlived_cancelling = true;
+  }).join();
+  EXPECT_EQ(classes, 10U);
+  EXPECT_FALSE(outlived_cancelling);
 }
 
 TEST_F(Api, MeetsAMetric) {
