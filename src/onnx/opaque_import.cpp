@@ -57,6 +57,7 @@ DeclaredTypes declared_types(const GraphProto& graph) {
 }
 
 ops::Opaque import_opaque(const NodeProto& node, const DeclaredTypes& types, int opset) {
+  if (node.op_type.empty()) fail("it names no operator, so the file is damaged; export the model again");
   ops::Opaque opaque{qualified_name(node.domain, node.op_type), node.domain, node.op_type, node.name};
   opaque.own_inputs = node.inputs.size();
   for (const std::string& output : node.outputs) {

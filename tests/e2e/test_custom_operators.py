@@ -129,3 +129,10 @@ def test_one_without_outputs_is_dropped_like_any_unread_node(tmp_path):
 def test_results_of_subgraphs_are_counted_even_without_types(node, tmp_path):
     model = save_model(custom_model(f"u = com.example.Mystery (x)  {node}"), tmp_path / "model.onnx")
     assert "results, but the node's outputs need" in error_of("simplify", model, "-o", tmp_path / "out.onnx")
+
+
+def test_a_node_without_an_operator_is_no_custom_one(tmp_path):
+    model = custom_model("y = Neg (x)")
+    model.graph.node[0].op_type = ""
+    path = save_model(model, tmp_path / "model.onnx")
+    assert "it names no operator" in error_of("simplify", path, "-o", tmp_path / "out.onnx")
