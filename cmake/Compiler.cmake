@@ -1,6 +1,6 @@
 # All that a board does without: the compiler, its libraries and the command line.
 edgewise_module(onnx USES edgewise_ir Protozero::Protozero)
-edgewise_module(data USES edgewise_tensor PkgConfig::libzip JPEG::JPEG PNG::PNG)
+edgewise_module(data USES edgewise_onnx PkgConfig::libzip JPEG::JPEG PNG::PNG)
 edgewise_module(rewrite USES edgewise_ir)
 edgewise_module(quant USES edgewise_rewrite nlohmann_json::nlohmann_json)
 edgewise_module(targets USES edgewise_quant edgewise_engine edgewise_devices)

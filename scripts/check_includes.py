@@ -19,7 +19,7 @@ USES: dict[str, list[str]] = {
     "api": ["runtime"],
     "ir": ["ops"],
     "onnx": ["ir"],
-    "data": ["tensor"],
+    "data": ["onnx"],
     "rewrite": ["ir"],
     "quant": ["rewrite"],
     "targets": ["quant", "engine", "devices", "kernels"],

@@ -236,10 +236,14 @@ struct ModelProto {
 /// Fails, saying what the bytes are instead, unless they are a model with a graph.
 ModelProto decode_model(std::string_view bytes);
 
+TensorProto decode_tensor(std::string_view bytes);
+
 std::vector<int64_t> decode_integers(const Runs& runs);
 
 /// The file, in pieces that share the bytes of the main graph's initializers.
 std::vector<SharedBytes> encode_model(const ModelProto& model);
+
+std::string encode_tensor(const TensorProto& tensor);
 
 /// An attribute that was read, as a field of a node again. It may have been given another name since.
 std::string encode_as_read(const AttributeProto& attribute);

@@ -494,6 +494,16 @@ ModelProto decode_model(std::string_view bytes) {
   return model;
 }
 
+TensorProto decode_tensor(std::string_view bytes) {
+  TensorProto tensor;
+  try {
+    read_tensor(pbf_reader(bytes.data(), bytes.size()), tensor);
+  } catch (const protozero::exception& error) {
+    fail("this ONNX tensor is cut short or damaged ({})", error.what());
+  }
+  return tensor;
+}
+
 std::vector<int64_t> decode_integers(const Runs& runs) {
   std::vector<int64_t> integers;
   try {

@@ -64,7 +64,7 @@ std::string encode_tensor_head(const TensorProto& tensor) {
 }
 
 void write_tensor(pbf_writer& message, uint32_t tag, const TensorProto& tensor) {
-  message.add_message(tag, encode_tensor_head(tensor).append(tensor.raw_data));
+  message.add_message(tag, encode_tensor(tensor));
 }
 
 void write_sparse_tensor(pbf_writer message, const SparseTensorProto& tensor) {
@@ -269,6 +269,8 @@ std::vector<SharedBytes> encode_model(const ModelProto& model) {
   pieces.push_back(SharedBytes::copy_of(encode_after_graph(model)));
   return pieces;
 }
+
+std::string encode_tensor(const TensorProto& tensor) { return encode_tensor_head(tensor).append(tensor.raw_data); }
 
 std::string encode_as_read(const AttributeProto& attribute) {
   std::string bytes(attribute.encoded);
