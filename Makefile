@@ -130,6 +130,7 @@ lint: configure-tests .venv/lint.installed ## Check formatting, includes, types 
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	$(VENV)/mypy
+	$(VENV)/pytest --quiet tests/lint
 	$(VENV)/python -m scripts.run_clang_tidy --build build --jobs $(JOBS)
 
 format: .venv/lint.installed ## Format the C++ and Python sources

@@ -1,5 +1,5 @@
 # Parsing the standard library is two fifths of the build. Only GCC and the fuzzer's build precompile it, so the clang
-# build and clang-tidy still find a missing include.
+# build still finds a missing include.
 set(standard_headers
     <algorithm> <array> <cmath> <functional> <map> <memory> <numeric> <optional> <span> <string> <variant> <vector>
     <fmt/core.h>)

@@ -2,6 +2,9 @@
 
 A pass is remembered under a hash of the file, the project headers it includes, its flags, the configuration and
 clang-tidy's version. The hash holds no absolute path of the project, so all checkouts share the passes.
+
+Most of a file's time goes to its headers, so a few files of one folder are first checked as one text. If that fails,
+for a finding or because two of them use one name, each half is checked in the same way.
 """
 
 import argparse
@@ -11,6 +14,8 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -21,18 +26,19 @@ from scripts.includes import read_includes
 # Leaving out the templates that a file never uses, most of them the standard library's, saves a fifth of the time.
 EXTRA_FLAGS = ["-Wno-unknown-warning-option", "-Wno-error", "-fdelayed-template-parsing"]
 TIDY_COMMAND = ["clang-tidy", "--quiet", *(f"--extra-arg={flag}" for flag in EXTRA_FLAGS)]
+FILES_IN_A_BATCH = 8
 
 
 class Unit(NamedTuple):
     source: Path
-    flags: list[str]
+    flags: tuple[str, ...]
 
 
 def default_cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "edgewise" / "clang-tidy"
 
 
-def analysis_flags(command: str) -> list[str]:
+def analysis_flags(command: str) -> tuple[str, ...]:
     """A compile command without its files, and without the precompiled header, which only GCC can read."""
     flags = []
     words = iter(shlex.split(command)[1:])
@@ -41,7 +47,7 @@ def analysis_flags(command: str) -> list[str]:
             next(words)
         elif word not in ("-Werror", "-Winvalid-pch", "-fpch-preprocess"):
             flags.append(word)
-    return flags
+    return tuple(flags)
 
 
 def read_units(build: Path, root: Path) -> list[Unit]:
@@ -90,14 +96,41 @@ def read_tidy_version() -> str:
     return next(line.strip() for line in banner.splitlines() if "version" in line)
 
 
-def check(unit: Unit, pass_marker: Path) -> bool:
-    command = [*TIDY_COMMAND, str(unit.source), "--", *unit.flags]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
+def batches_of(units: list[Unit]) -> list[list[Unit]]:
+    alike = defaultdict(list)
+    for unit in units:
+        alike[unit.source.parent, unit.source.suffix, unit.flags].append(unit)
+    return [
+        group[start : start + FILES_IN_A_BATCH]
+        for group in alike.values()
+        for start in range(0, len(group), FILES_IN_A_BATCH)
+    ]
+
+
+def check_as_one(batch: list[Unit]) -> subprocess.CompletedProcess[str]:
+    """The joined text stands in for the first file, as some checks look only at the file that clang-tidy is given."""
+    first = batch[0]
+    with tempfile.TemporaryDirectory() as scratch:
+        joined = Path(scratch, "joined")
+        joined.write_bytes(b"\n".join(unit.source.read_bytes() for unit in batch))
+        stand_in = {"type": "file", "name": str(first.source), "external-contents": str(joined)}
+        overlay = Path(scratch, "overlay.json")
+        overlay.write_text(json.dumps({"version": 0, "use-external-names": False, "roots": [stand_in]}))
+        command = [*TIDY_COMMAND, f"--vfsoverlay={overlay}", str(first.source), "--", *first.flags]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def failures_in(batch: list[Unit], pass_markers: dict[Unit, Path]) -> list[Unit]:
+    result = check_as_one(batch)
+    if result.returncode == 0:
+        for unit in batch:
+            pass_markers[unit].touch()
+        return []
+    if len(batch) == 1:
         print(result.stdout + result.stderr, end="", flush=True)
-        return False
-    pass_marker.touch()
-    return True
+        return batch
+    half = len(batch) // 2
+    return failures_in(batch[:half], pass_markers) + failures_in(batch[half:], pass_markers)
 
 
 def main() -> int:
@@ -115,15 +148,15 @@ def main() -> int:
         parser.error(f"{build}/compile_commands.json lists no source under {root}")
     version = read_tidy_version()
     arguments.cache.mkdir(parents=True, exist_ok=True)
-    markers = [(unit, arguments.cache / cache_key(unit, root, version)) for unit in units]
-    changed = [(unit, marker) for unit, marker in markers if not marker.exists()]
+    markers = {unit: arguments.cache / cache_key(unit, root, version) for unit in units}
+    changed = [unit for unit in units if not markers[unit].exists()]
     print(f"clang-tidy: checking {len(changed)} of {len(units)} files; the others passed as they are", flush=True)
 
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        checks = {unit.source: pool.submit(check, unit, marker) for unit, marker in changed}
-    failed = [source for source, outcome in checks.items() if not outcome.result()]
-    for source in failed:
-        print(f"clang-tidy: {source.relative_to(root)} failed", file=sys.stderr)
+        checks = [pool.submit(failures_in, batch, markers) for batch in batches_of(changed)]
+    failed = [unit for check in checks for unit in check.result()]
+    for unit in failed:
+        print(f"clang-tidy: {unit.source.relative_to(root)} failed", file=sys.stderr)
     return 1 if failed else 0
 
 
