@@ -116,10 +116,13 @@ void Patch::replace(const Node& node, const Node& replacement) {
 }
 
 bool Patch::replace_by_expansion(const Node& node) {
-  // Nothing has validated a node with an untyped input, and `expand` relies on that wherever it knows a shape.
-  const auto is_untyped = [](const Value* input) { return input != nullptr && input->type() == Type(); };
+  // `expand` relies on a valid node wherever it knows a shape. Inference has not seen one with an untyped input, and in
+  // a body it leaves the outputs of one that it rejects untyped.
+  const auto is_untyped = [](const Value* value) { return value != nullptr && value->type() == Type(); };
+  const bool is_doubtful =
+      std::ranges::any_of(node.inputs(), is_untyped) || std::ranges::all_of(node.outputs(), is_untyped);
   const bool has_shape = node.input(0) != nullptr && node.input(0)->shape() != nullptr;
-  if (has_shape && std::ranges::any_of(node.inputs(), is_untyped)) return false;
+  if (has_shape && is_doubtful) return false;
   const std::vector<Operand*> results = node.op().expand(*this, {node.inputs().begin(), node.inputs().end()});
   if (results.empty()) return false;
   for (size_t i = 0; i < node.outputs().size(); ++i) {

@@ -156,6 +156,7 @@ class GraphParser {
 
   Tensor constant() {
     const Type type = tensor_type();
+    if (type.dtype == DType::kUnknown) fail("a constant needs a known element type");
     if (!type.is_static()) fail("a constant cannot have the open shape of {}", type.to_string());
     const Extents extents = extents_of(*type.shape);
     if (scanner_.accept_word("random")) {

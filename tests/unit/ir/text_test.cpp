@@ -141,6 +141,7 @@ TEST(Text, ErrorsGiveTheLine) {
       {"y = float32[3] {1, 2}", "does not hold 2 elements"},
       {"y = float32[N] {1}", "open shape"},
       {"y = float[] {1}", "no element type"},
+      {"y = unknown[0] {}", "known element type"},
       {"y = int8[2] random(3, 1)", "lowest and a highest"},
       {"\"y = Neg(x)", "closing quote"},
       {"y = If(bool[] {1}) graph() { return x } graph() { return x }", "'x' is not defined"},
