@@ -62,6 +62,56 @@ def test_heavy_work_on_constants_is_left_for_the_run(tmp_path):
     assert edgewise_json("inspect", tmp_path / "model.engine")["macs"]["total"] == 513**2 * 512**2
 
 
+def ngrams_with_any_skip():
+    attributes = 'mode = "TF", min_gram_length = 1, max_gram_length = 1, max_skip_count = 1000000'
+    pool = "ngram_counts = [0], ngram_indexes = [0], pool_int64s = [0]"
+    body = f"a = ConstantOfShape<value = int32[1] {{0}}>(size) b = TfIdfVectorizer<{attributes}, {pool}>(a)"
+    return body, {"size": np.array([250_000])}
+
+
+def samples_among_many_axes():
+    axes = 17
+    body = "a = ConstantOfShape(size) g = ConstantOfShape(grid) s = GridSample(a, g) b = ReduceMax<keepdims = 0>(s)"
+    samples = [1] * (axes - 1) + [15_000]
+    return body, {"size": np.array([1, 1] + [2] * axes), "grid": np.array([1, *samples, axes])}
+
+
+def walks_down_a_long_tree():
+    depth = 2000
+    lists = {
+        "nodes_featureids": [0] * depth,
+        "nodes_truenodeids": [*range(1, depth), 0],
+        "nodes_trueleafs": [0] * (depth - 1) + [1],
+        "nodes_falsenodeids": [0] * depth,
+        "nodes_falseleafs": [1] * depth,
+        "tree_roots": [0] * depth,
+        "leaf_targetids": [0],
+    }
+    zeros = ", ".join("0" * depth)
+    attributes = ", ".join(f"{name} = {entries}" for name, entries in lists.items())
+    attributes += f", nodes_modes = uint8[{depth}] {{{zeros}}}, nodes_splits = float[{depth}] {{{zeros}}}"
+    attributes += ", leaf_weights = float[1] {1}, n_targets = 1"
+    body = f"a = ConstantOfShape(size) s = ai.onnx.ml.TreeEnsemble<{attributes}>(a) b = ReduceMax<keepdims = 0>(s)"
+    return body, {"size": np.array([250_000, 1])}
+
+
+@pytest.mark.parametrize(
+    ("operator", "heavy"),
+    [
+        ("TfIdfVectorizer", ngrams_with_any_skip),
+        ("GridSample", samples_among_many_axes),
+        ("TreeEnsemble", walks_down_a_long_tree),
+    ],
+)
+def test_heavy_work_without_products_is_not_folded(tmp_path, operator, heavy):
+    body, constants = heavy()
+    model = build_model(VECTOR, f"{body} y = Add(x, b)", constants, opset=21)
+    model.opset_import.add(domain="ai.onnx.ml", version=5)
+    path = save_model(model, tmp_path / "model.onnx")
+    edgewise("simplify", path, "--no-check", "-o", tmp_path / "simple.onnx", capped=True)
+    assert operator in [node.op_type for node in onnx.load(tmp_path / "simple.onnx").graph.node]
+
+
 def test_a_pad_too_wide_for_a_window_stays_a_pad(tmp_path):
     constants = {"pads": np.array([0, 0, 0, 0, 0, 2**32]), "w": np.ones((1, 1, 2), np.float32)}
     model = build_model("(float[1,1,4] x) => (float[1,1,?] y)", "p = Pad(x, pads) y = Conv(p, w)", constants)

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/inference.hpp"
+#include "ops/work.hpp"
 
 namespace edgewise::ops {
 namespace {
@@ -69,10 +72,17 @@ void Forest::eval(Evaluation& node) const {
   std::vector<double> scores(count_elements(node.output_extents()));
   std::vector<bool> has_vote;
   for (int64_t row = 0; row < std::ssize(scores) / parts_.targets; ++row) {
+    allow_interrupt();
     const std::span<double> row_scores = std::span(scores).subspan(row * parts_.targets, parts_.targets);
     score(features.data() + row * x.extents().back(), row_scores, has_vote);
   }
   node.set_doubles(scores);
+}
+
+int64_t Forest::work(const Inference& node) const {
+  // Trees may share their nodes.
+  const int64_t longest_walk = std::ssize(parts_.nodes) + std::ssize(parts_.votes) + std::ssize(parts_.members);
+  return work_of_outputs(node, checked_multiply(std::ssize(parts_.roots), longest_walk)) / parts_.targets;
 }
 
 bool Forest::passes(const Node& node, double value) const {

@@ -47,6 +47,7 @@ class Forest {
   /// For a node that takes [N, F], or one row as [F], and gives [N, targets].
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  int64_t work(const Inference& node) const;
 
  private:
   bool passes(const Node& node, double value) const;

@@ -146,6 +146,8 @@ void TreeRegressor::infer(Inference& node) const {
 
 void TreeRegressor::eval(Evaluation& node) const { forest_of(*this).eval(node); }
 
+int64_t TreeRegressor::work(const Inference& node) const { return forest_of(*this).work(node); }
+
 // Both are hints for speed.
 void TreeRegressor::read(NodeReader& node) {
   node.take("nodes_hitrates");

@@ -50,6 +50,7 @@ struct TreeRegressor {
   static Traits traits() { return {}; }
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  int64_t work(const Inference& node) const;
   static void read(NodeReader& node);
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "ops/classical/attributes.hpp"
 #include "ops/evaluation.hpp"
 #include "ops/inference.hpp"
@@ -115,6 +116,7 @@ void TfIdfVectorizer::eval(Evaluation& node) const {
     const std::span<const int64_t> tokens = std::span(all_tokens).subspan(row * length, length);
     const std::span<double> counts = std::span(all_counts).subspan(row * ngrams.width, ngrams.width);
     for (int64_t start = 0; start < length; ++start) {
+      allow_interrupt();
       for (int64_t skip = 0; skip <= std::min(max_skip_count, length - start); ++skip) {
         count_ngrams(*this, ngrams, tokens.subspan(start), skip + 1, counts);
       }
@@ -122,6 +124,12 @@ void TfIdfVectorizer::eval(Evaluation& node) const {
     weigh(*this, counts);
   }
   node.set_doubles(all_counts);
+}
+
+int64_t TfIdfVectorizer::work(const Inference& node) const {
+  const Extents tokens = extents_of(node.shape(0));
+  const int64_t strides = std::min(max_skip_count, tokens.back()) + 1;
+  return checked_multiply(count_elements(tokens), checked_multiply(strides, std::ssize(ngram_counts) + 1));
 }
 
 void TfIdfVectorizer::read(NodeReader& node) { refuse_strings(node, {"pool_strings"}); }

@@ -33,6 +33,7 @@ struct TfIdfVectorizer {
   static Traits traits() { return {.since_opset = 9}; }
   void infer(Inference& node) const;
   void eval(Evaluation& node) const;
+  int64_t work(const Inference& node) const;
   static void read(NodeReader& node);
   void write(NodeWriter& node) const;
 };

@@ -105,6 +105,8 @@ void TreeEnsemble::infer(Inference& node) const {
 
 void TreeEnsemble::eval(Evaluation& node) const { forest_of(*this).eval(node); }
 
+int64_t TreeEnsemble::work(const Inference& node) const { return forest_of(*this).work(node); }
+
 void TreeEnsemble::read(NodeReader& node) {
   node.take("nodes_hitrates");  // a hint for speed
 }

@@ -10,6 +10,7 @@
 #include "ops/nn/window.hpp"
 #include "ops/vision/grids.hpp"
 #include "ops/vision/sampler.hpp"
+#include "ops/work.hpp"
 
 namespace edgewise::ops {
 namespace {
@@ -111,6 +112,16 @@ void GridSample::eval(Evaluation& node) const {
     }
   }
   node.set_output(sampler.finish());
+}
+
+int64_t GridSample::work(const Inference& node) const {
+  if (mode == Mode::kNearest) return 0;
+  const Extents x = extents_of(node.shape(0));
+  int64_t neighbours = 1;
+  for (const int64_t size : spatial(x)) {
+    neighbours = checked_multiply(neighbours, std::min<int64_t>(size, mode == Mode::kCubic ? 4 : 2));
+  }
+  return work_of_outputs(node, neighbours);
 }
 
 void GridSample::write(NodeWriter& node) const {

@@ -20,6 +20,7 @@ struct GridSample {
   static Traits traits();
   static void infer(Inference& node);
   void eval(Evaluation& node) const;
+  int64_t work(const Inference& node) const;
   void write(NodeWriter& node) const;
   std::vector<Operand*> expand(Builder& builder, const std::vector<Operand*>& inputs) const;
 };
