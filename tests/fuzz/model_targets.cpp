@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "driver/compile.hpp"
 #include "driver/targets.hpp"
 #include "ir/text.hpp"
@@ -91,7 +92,8 @@ void take_plan(std::string_view bytes) {
   scratch_file("plan.json.moments", bytes.substr(std::min(end + 1, bytes.size())));
   const Plan plan = load_plan(scratch_file("plan.json", bytes.substr(0, end)));
   forbid_refusal([&] { parse_plan(to_json(plan), "written.json"); });
-  compile_and_run(load_onnx(EDGEWISE_STORED "/model.onnx"), {.plan = plan});
+  static const SharedBytes model = map_file(EDGEWISE_STORED "/model.onnx");
+  compile_and_run(parse_onnx(model, "model.onnx"), {.plan = plan});
 }
 
 void take_description(std::string_view bytes) {
