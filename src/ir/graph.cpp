@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "ir/inferred_body.hpp"
 #include "ir/patch.hpp"
+#include "ir/well_formed.hpp"
 #include "ops/control/if.hpp"
 #include "ops/control/opaque.hpp"
 #include "ops/inference.hpp"
@@ -13,14 +14,12 @@
 namespace edgewise {
 namespace {
 
-bool is_untyped(const Value* value) { return value->dtype() == DType::kUnknown; }
-
 /// Whether a result of the body may lack a type because of an opaque node, and not because the body cannot run.
 bool hides_a_type(const std::unique_ptr<Graph>& body) {
-  if (std::none_of(body->outputs().begin(), body->outputs().end(), is_untyped)) return false;
+  if (std::none_of(body->outputs().begin(), body->outputs().end(), lacks_dtype)) return false;
   bool hides = false;
   for_each_node(*body, [&](const Node& node) {
-    if (node.op().is<ops::Opaque>() && std::any_of(node.outputs().begin(), node.outputs().end(), is_untyped)) {
+    if (node.op().is<ops::Opaque>() && std::any_of(node.outputs().begin(), node.outputs().end(), lacks_dtype)) {
       hides = true;
     }
   });

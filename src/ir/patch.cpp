@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "ir/well_formed.hpp"
 
 namespace edgewise {
 namespace {
@@ -41,6 +42,11 @@ Node* Patch::add_node(NodeSpec spec) {
   for (size_t i = 0; i < spec.output_count; ++i) {
     node->outputs_.push_back(outputs.emplace_back(std::make_unique<Value>()).get());
     outputs.back()->producer_ = node.get();
+  }
+  try {
+    check_bodies_fit(*node);
+  } catch (const Error& error) {
+    throw error.within(node->describe());
   }
   graph_.infer(*node);
   std::move(outputs.begin(), outputs.end(), std::back_inserter(values_));
@@ -116,9 +122,7 @@ void Patch::replace(const Node& node, const Node& replacement) {
 }
 
 bool Patch::replace_by_expansion(const Node& node) {
-  // `expand` relies on a valid node wherever it knows a shape. Inference has not seen one with an untyped input, and in
-  // a body it leaves the outputs of one that it rejects untyped.
-  const auto is_untyped = [](const Value* value) { return value != nullptr && value->type() == Type(); };
+  // `expand` relies on a valid node wherever it knows a shape.
   const bool is_doubtful =
       std::ranges::any_of(node.inputs(), is_untyped) || std::ranges::all_of(node.outputs(), is_untyped);
   const bool has_shape = node.input(0) != nullptr && node.input(0)->shape() != nullptr;

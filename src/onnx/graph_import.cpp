@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "ir/patch.hpp"
+#include "ir/well_formed.hpp"
 #include "onnx/attributes.hpp"
 #include "onnx/batched_scan.hpp"
 #include "onnx/body_inputs.hpp"
@@ -99,17 +100,6 @@ struct BodyInterface {
   std::vector<Capture> captures;
   bool is_loop = false;
 };
-
-bool is_untyped(const Value* value) { return value != nullptr && value->type() == Type(); }
-
-/// Inference counts them only where it knows the types of the node's inputs.
-void check_result_counts(const Node& node) {
-  const size_t needed = node.outputs().size() + (node.op().is<ops::Loop>() ? 1 : 0);
-  for (const std::unique_ptr<Graph>& body : node.bodies()) {
-    const size_t results = body->outputs().size();
-    if (results != needed) fail("its subgraph has {} results, but the node's outputs need {}", results, needed);
-  }
-}
 
 class GraphImporter {
  public:
@@ -409,9 +399,7 @@ class GraphImporter {
       if (graph) spec.bodies.push_back(std::make_unique<Graph>(std::move(*graph)));
     }
     if (spec.bodies.size() != names.size()) throw AlreadyReported{};
-    const Node* added = patch_.add_node(std::move(spec));
-    if (std::ranges::all_of(added->outputs(), is_untyped)) check_result_counts(*added);
-    return added;
+    return patch_.add_node(std::move(spec));
   }
 
   Context& context_;

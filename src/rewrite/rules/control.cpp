@@ -14,21 +14,10 @@
 namespace edgewise::rules {
 namespace {
 
-/// Inference does not look at a branch that is not taken, nor at either where an input has no type.
-bool fits_if(const Graph& branch, const Node& node) {
-  return 1 + branch.inputs().size() == node.inputs().size() && branch.outputs().size() == node.outputs().size();
-}
-
-bool is_whole_if(const Node& node) {
-  return node.op().is<ops::If>() && node.bodies().size() == 2 && !node.inputs().empty() &&
-         std::ranges::count(node.inputs(), nullptr) == 0;
-}
-
 Outcome inline_if(const Node& node, Patch& patch) {
-  const Tensor* condition = is_whole_if(node) ? known_content(node.input(0)) : nullptr;
+  const Tensor* condition = node.op().is<ops::If>() ? known_content(node.input(0)) : nullptr;
   if (condition == nullptr || condition->count() != 1) return Outcome::no_match();
   const Graph& branch = *node.bodies()[is_all(*condition, 0) ? 1 : 0];
-  if (!fits_if(branch, node)) return Outcome::no_match();
   const std::vector<Value*> captured(node.inputs().begin() + 1, node.inputs().end());
   const std::vector<Value*> results = patch.add_copy_of(branch, captured);
   for (size_t i = 0; i < node.outputs().size(); ++i) {
@@ -45,10 +34,9 @@ Value* passed_capture(const Node& node, const Graph& branch, const Value* result
 }
 
 Outcome fold_equal_branches(const Node& node, Patch& patch) {
-  if (!is_whole_if(node)) return Outcome::no_match();
+  if (!node.op().is<ops::If>()) return Outcome::no_match();
   const Graph& first = *node.bodies()[0];
   const Graph& second = *node.bodies()[1];
-  if (!fits_if(first, node) || !fits_if(second, node)) return Outcome::no_match();
   bool found = false;
   for (size_t i = 0; i < node.outputs().size(); ++i) {
     if (node.output(i)->uses().empty()) continue;

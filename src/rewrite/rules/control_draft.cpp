@@ -2,23 +2,12 @@
 
 #include <algorithm>
 
-#include "ops/control/if.hpp"
+#include "ir/well_formed.hpp"
 #include "ops/control/loop.hpp"
 #include "ops/control/scan.hpp"
 
 namespace edgewise::rules {
 namespace {
-
-/// The node's first input that its bodies take too, and how many inputs of their own they have before that one.
-struct Alignment {
-  size_t in_node = 0;
-  size_t in_body = 0;
-};
-
-Alignment alignment_of(const Op& op) {
-  if (op.is<ops::If>()) return {1, 0};
-  return op.is<ops::Loop>() ? Alignment{ops::Loop::kFirstCarried, 1} : Alignment{};
-}
 
 /// A copy of a constant, or of the node that makes it from constants.
 Value* rebuilt(const Value& value, Patch& patch) {
@@ -56,20 +45,12 @@ Carried carried_by(const Op& op) {
 }
 
 Value* body_input(const Node& node, const Graph& body, size_t input) {
-  const Alignment alignment = alignment_of(node.op());
+  const BodyAlignment alignment = body_alignment(node.op());
   return body.inputs()[input - alignment.in_node + alignment.in_body];
 }
 
 bool ControlDraft::can_edit(const Node& node) {
-  // An output has a type only once inference has accepted the node, and counted the inputs and results of a body.
-  const auto is_typed = [](const Value* output) { return output->dtype() != DType::kUnknown; };
-  if (node.bodies().empty() || std::none_of(node.outputs().begin(), node.outputs().end(), is_typed)) return false;
-  const Alignment alignment = alignment_of(node.op());
-  const size_t shared_inputs = node.inputs().size() - std::min(alignment.in_node, node.inputs().size());
-  return std::all_of(node.bodies().begin(), node.bodies().end(), [&](const std::unique_ptr<Graph>& body) {
-    return body->inputs().size() == alignment.in_body + shared_inputs &&
-           body->outputs().size() == carried_by(node.op()).first_in_body + node.outputs().size();
-  });
+  return !node.bodies().empty() && !std::ranges::all_of(node.outputs(), lacks_dtype);
 }
 
 ControlDraft::ControlDraft(const Node& node)
@@ -135,7 +116,7 @@ std::unique_ptr<Graph> ControlDraft::edited_body(const Graph& body, const std::v
 
   auto edited = std::make_unique<Graph>(Graph::Role::kBody);
   Patch patch(*edited);
-  const Alignment alignment = alignment_of(node_.op());
+  const BodyAlignment alignment = body_alignment(node_.op());
   const auto position = [&](size_t input) { return input - alignment.in_node + alignment.in_body; };
   std::vector<Value*> inputs(pruned.inputs().size(), nullptr);
   const auto keep = [&](size_t index) {

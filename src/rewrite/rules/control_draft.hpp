@@ -22,7 +22,7 @@ Value* body_input(const Node& node, const Graph& body, size_t input);
 /// A node with bodies, while rules take inputs and outputs away from it. Indices are those of the original node.
 class ControlDraft {
  public:
-  /// Whether it has bodies, and they fit it. In a branch that is never taken they need not.
+  /// Whether it has bodies, and inference has accepted it. In a branch that is never taken it need not have.
   static bool can_edit(const Node& node);
 
   explicit ControlDraft(const Node& node);

@@ -33,7 +33,7 @@ TEST(If, RejectsWhatCannotRun) {
   expect_rejections({
       {"If(float32[] {1}, float32[1] {1})" + kNegateOrDouble, "must be one bool"},
       {"If(bool[2] {1}, float32[1] {1})" + kNegateOrDouble, "must be one bool"},
-      {"If(bool[] {1}, float32[1] {1})" + kNegateOrDouble, "then branch has 1 results", 2},
+      {"If(bool[] {1}, float32[1] {1})" + kNegateOrDouble, "subgraph has 1 results", 2},
       {"If(bool[] {1}, uint8[1] {1})" + kNegateOrDouble, "not defined for uint8"},
   });
 }
