@@ -45,6 +45,8 @@ if(EDGEWISE_SANITIZE)
   add_compile_options(-fsanitize=${EDGEWISE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${EDGEWISE_SANITIZE})
+  # The sanitizers' tables hold millions of addresses, which would be relocated at each start.
+  add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-no-pie>)
 endif()
 if(EDGEWISE_FUZZ)
   # GCC defines the macro by itself. clang 14 does not.
