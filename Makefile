@@ -31,7 +31,8 @@ packages: all ## Make a .deb and a tarball in dist
 	cpack --config build/CPackConfig.cmake -B build/packages
 	mkdir -p dist && cp build/packages/*.deb build/packages/*.tar.gz dist
 
-# It shares ccache's results with the other builds only in a new folder, and with the compiler named as CMake names it.
+# ccache keys a precompiled header by the one that it replaces, and every file by that header. So the wheel starts in a
+# new folder, with the compiler named as CMake names it, and then shares results with a `build` that has kept its first.
 wheel: | $(VENV)/pip ## Make a Python wheel in dist
 	@$(INSTALL) build python-headers
 	rm -rf build-wheel-*
