@@ -7,6 +7,16 @@
 #include "ops/control/loop.hpp"
 
 namespace edgewise {
+namespace {
+
+constexpr std::string_view kWayOut = "export the model again";
+
+std::string_view body_name(const Op& op, size_t index) {
+  if (!op.is<ops::If>()) return "subgraph";
+  return index == 0 ? "then branch" : "else branch";
+}
+
+}  // namespace
 
 bool is_untyped(const Value* value) { return value != nullptr && value->type() == Type(); }
 
@@ -19,22 +29,26 @@ BodyAlignment body_alignment(const Op& op) {
 
 void check_bodies_fit(const Node& node) {
   const size_t body_count = node.op().traits().bodies;
-  if (node.bodies().size() != body_count) fail("it takes {} subgraphs, but has {}", body_count, node.bodies().size());
+  if (node.bodies().size() != body_count) {
+    fail("it takes {} subgraphs, but has {}; {}", body_count, node.bodies().size(), kWayOut);
+  }
   if (body_count == 0) return;
 
   const BodyAlignment alignment = body_alignment(node.op());
   const size_t first_required = node.op().is<ops::Loop>() ? ops::Loop::kFirstCarried : size_t{0};
   for (size_t i = first_required; i < std::max<size_t>(node.inputs().size(), 1); ++i) {
-    if (node.input(i) == nullptr) fail("input {} is missing", i);
+    if (node.input(i) == nullptr) fail("input {} is missing; {}", i, kWayOut);
   }
   const size_t inputs = alignment.in_body + std::max(node.inputs().size(), alignment.in_node) - alignment.in_node;
   const size_t results = alignment.in_body + node.outputs().size();
-  for (const std::unique_ptr<Graph>& body : node.bodies()) {
-    if (body->inputs().size() != inputs) {
-      fail("its subgraph takes {} inputs, but is given {}", body->inputs().size(), inputs);
+  for (size_t i = 0; i < body_count; ++i) {
+    const Graph& body = *node.bodies()[i];
+    const std::string_view name = body_name(node.op(), i);
+    if (body.inputs().size() != inputs) {
+      fail("its {} takes {} inputs, but is given {}; {}", name, body.inputs().size(), inputs, kWayOut);
     }
-    if (body->outputs().size() != results) {
-      fail("its subgraph has {} results, but the node's outputs need {}", body->outputs().size(), results);
+    if (body.outputs().size() != results) {
+      fail("its {} has {} results, but the node's outputs need {}; {}", name, body.outputs().size(), results, kWayOut);
     }
   }
 }

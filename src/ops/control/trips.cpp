@@ -47,17 +47,17 @@ void check_result_count(size_t results, size_t expected) {
   if (results != expected) fail("the body has {} results, but the node's outputs need {}", results, expected);
 }
 
-bool is_untyped(const Type& type) { return type.dtype == DType::kUnknown; }
+bool lacks_dtype(const Type& type) { return type.dtype == DType::kUnknown; }
 
 /// What holds of a carried value, once a trip has turned `held` into `next`. Unknowns made after `since` stand for
 /// sizes that were opened here, which cannot get any wider.
 Type widened(Type held, const Type& next, uint64_t since) {
-  if (is_untyped(held)) {  // an empty optional
+  if (lacks_dtype(held)) {  // an empty optional
     held.dtype = next.dtype;
     held.is_sequence = next.is_sequence;
     return held;
   }
-  if (!is_untyped(next) && (held.dtype != next.dtype || held.is_sequence != next.is_sequence)) {
+  if (!lacks_dtype(next) && (held.dtype != next.dtype || held.is_sequence != next.is_sequence)) {
     fail("the body turns a carried value from {} into {}", held.to_string(), next.to_string());
   }
   held.is_optional = held.is_optional || next.is_optional;
@@ -117,7 +117,7 @@ std::vector<Fact> infer_trips(Body& body, std::vector<Fact> inputs, CarriedRange
   for (size_t i = carried.first; i < end; ++i) {
     Type last = inputs[i].type;
     // As in ONNX, a body that fills an optional makes the node's output a plain value.
-    if (!is_untyped(results[i].type)) last.is_optional = results[i].type.is_optional;
+    if (!lacks_dtype(results[i].type)) last.is_optional = results[i].type.is_optional;
     renew_unknowns(last, since);
     results[i] = {std::move(last)};
   }
@@ -183,11 +183,11 @@ std::vector<Type> types_without_trips(const Op& op, const Evaluation& node, size
     return inferred;
   };
   std::vector<Type> types = infer();
-  if (std::none_of(types.begin(), types.end(), is_untyped)) return types;
+  if (std::none_of(types.begin(), types.end(), lacks_dtype)) return types;
   // A body often cannot run on the very empty tensors for whose sake it is not run.
   std::for_each(facts.begin(), facts.end(), open_empty_axes);
   types = infer();
-  if (std::any_of(types.begin(), types.end(), is_untyped)) {
+  if (std::any_of(types.begin(), types.end(), lacks_dtype)) {
     fail("it makes no trip, and its body does not suit these inputs, so its results have no type");
   }
   return types;

@@ -39,8 +39,9 @@ Graph with_results(const Graph& body, const std::vector<bool>& keeps_result) {
 }  // namespace
 
 Carried carried_by(const Op& op) {
-  if (const auto* loop = op.as<ops::Loop>()) return {static_cast<size_t>(loop->carried), ops::Loop::kFirstCarried, 1};
-  if (const auto* scan = op.as<ops::Scan>()) return {static_cast<size_t>(scan->carried), 0, 0};
+  const auto [in_node, in_body] = body_alignment(op);
+  if (const auto* loop = op.as<ops::Loop>()) return {static_cast<size_t>(loop->carried), in_node, in_body};
+  if (const auto* scan = op.as<ops::Scan>()) return {static_cast<size_t>(scan->carried), in_node, in_body};
   return {};
 }
 

@@ -286,7 +286,7 @@ TEST(Patch, RefusesBodiesThatDoNotFitEvenInABranchThatIsNotTaken) {
       {"If(bool[] {1}, p)" + copies, "takes 2 subgraphs, but has 1"},
       {"Neg(p)" + copies, "takes 0 subgraphs, but has 1"},
       {"If(_, p)" + copies + copies, "input 0 is missing"},
-      {"If(bool[] {1}, p)" + copies + " graph(a, b) { return a }", "takes 2 inputs, but is given 1"},
+      {"If(bool[] {1}, p)" + copies + " graph(a, b) { return a }", "else branch takes 2 inputs, but is given 1"},
       {"If(bool[] {1}, p)" + copies + " graph(a) { return a, a }", "has 2 results, but the node's outputs need 1"},
       {"Loop(int64[] {1}, _, p) graph(i, a) { return a }", "has 1 results, but the node's outputs need 2"},
   };
@@ -294,7 +294,7 @@ TEST(Patch, RefusesBodiesThatDoNotFitEvenInABranchThatIsNotTaken) {
     const std::string untaken = "graph(p) { q = " + test.first + "  return q }";
     const std::string text =
         fmt::format("graph(x: float32[2]) {{ y = If(bool[] {{0}}, x) {}{}  return y }}", untaken, copies);
-    expect_refusal([&] { parse_graph(text); }, {test.second});
+    expect_refusal([&] { parse_graph(text); }, {test.second, "export the model again"});
   }
 }
 

@@ -1,6 +1,10 @@
 #include <gtest/gtest.h>
 
+#include "ops/control/if.hpp"
+#include "ops/evaluation.hpp"
+#include "ops/inference.hpp"
 #include "ops/operator_cases.hpp"
+#include "support/scratch.hpp"
 
 namespace edgewise::testing {
 namespace {
@@ -33,9 +37,27 @@ TEST(If, RejectsWhatCannotRun) {
   expect_rejections({
       {"If(float32[] {1}, float32[1] {1})" + kNegateOrDouble, "must be one bool"},
       {"If(bool[2] {1}, float32[1] {1})" + kNegateOrDouble, "must be one bool"},
-      {"If(bool[] {1}, float32[1] {1})" + kNegateOrDouble, "subgraph has 1 results", 2},
+      {"If(bool[] {1}, float32[1] {1})" + kNegateOrDouble, "then branch has 1 results", 2},
       {"If(bool[] {1}, uint8[1] {1})" + kNegateOrDouble, "not defined for uint8"},
   });
+}
+
+/// Stands for a body in an engine, which no graph has checked.
+class BodyWithoutResults : public Body {
+ public:
+  std::vector<Fact> infer(std::span<const Fact> /*inputs*/) override { return {}; }
+  std::vector<Datum> run(std::span<const Datum> /*inputs*/) override { return {}; }
+};
+
+TEST(If, CountsResultsItselfOutsideAGraph) {
+  BodyWithoutResults body;
+  const std::vector<Body*> bodies = {&body, &body};
+  const std::vector<Datum> inputs = {Datum(Tensor::scalar(false))};
+  expect_refusal([&] { evaluate(ops::If{}, inputs, 1, bodies); }, {"else branch has 0 results"});
+
+  const Fact condition = {inputs.front().type()};
+  const std::vector<const Fact*> facts = {&condition};
+  expect_refusal([&] { infer_types(ops::If{}, facts, 1, bodies); }, {"then branch has 0 results"});
 }
 
 }  // namespace
