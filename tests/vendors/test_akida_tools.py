@@ -58,9 +58,14 @@ def test_the_export_of_a_real_model_converts(spec, corpus, tmp_path):
     assert verdict["passes"], verdict["words"]
 
 
-def test_the_tools_fold_the_padding_of_the_mobilenet_as_we_say():
-    model = cached_case("mobilenet_v2_padded") / "model.onnx"
-    verdict = ask("akida", {"model": {"path": model, "device": "twelve nodes"}})["model"]
+def test_the_tools_fold_the_padding_of_the_mobilenet_as_we_say(tmp_path):
+    """Noise would leave channels dead in calibration, and the simulator saturates on those."""
+    case = cached_case("mobilenet_v2_padded")
+    model = case / "model.onnx"
+    (samples,) = load_arrays(case / "calib.npz").values()
+    np.save(tmp_path / "samples.npy", samples)
+    job = {"path": model, "samples": tmp_path / "samples.npy", "device": "twelve nodes"}
+    verdict = ask("akida", {"model": job})["model"]
     assert verdict["passes"] == (not check(model, AKIDA)["obstacles"]), verdict["words"]
 
 

@@ -45,6 +45,8 @@ def test_an_export_keeps_the_function(name, tmp_path):
         ("resize", "pattern"),
         ("pool-3-stride-2-pads-11", "max-pool"),
         ("pool-after-stride", "max-pool-layer"),
+        ("pool-after-depthwise", "max-pool-layer"),
+        ("pool-between-depthwise-and-relu", "max-pool-layer"),
         ("pool-last", "after-max-pool"),
         ("global-pool-12x13", "global-pool"),
         ("global-pool-after-depthwise", "global-pool-layer"),
