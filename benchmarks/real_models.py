@@ -108,7 +108,8 @@ def worst_sqnr_db(actual: list[Sample], expected: list[Sample]) -> float:
 
 def check(model: ZooModel, scratch: Path) -> bool:
     """Prints the model's row, and returns whether it meets every aim."""
-    expected = [model.expected] if model.expected else run_oracle(model.path, model.samples)
+    original = run_oracle(model.path, model.samples)
+    expected = [model.expected] if model.expected else original
     simple = scratch / "simple.onnx"
     seconds = measure(PROGRAM, "simplify", model.path, "-o", simple).seconds
     ours = Simplified(nodes_in(simple), seconds)
@@ -119,7 +120,8 @@ def check(model: ZooModel, scratch: Path) -> bool:
     # The interpreter is slow, so it takes one sample.
     decibels = [
         worst_sqnr_db(run_edgewise(model.path, model.samples[:1], scratch, "--reference"), expected[:1]),
-        worst_sqnr_db(run_oracle(simple, model.samples), expected),
+        # Beside its own run of the original, as on AVX2 its integer products saturate in both.
+        worst_sqnr_db(run_oracle(simple, model.samples), original),
         worst_sqnr_db(run_edgewise(engine, model.samples, scratch), expected),
     ]
     is_level = all(ours.nodes <= peer.nodes and ours.seconds < peer.seconds for peer in peers if peer)
