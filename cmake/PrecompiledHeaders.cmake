@@ -14,6 +14,8 @@ function(edgewise_shared_header name)
   add_library(${name} OBJECT EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
   target_link_libraries(${name} PRIVATE fmt::fmt ${shared_USES})
   target_precompile_headers(${name} PRIVATE ${standard_headers} ${shared_HEADERS})
+  # A system upgrade gives headers new dates that are still in the past. Ninja would keep the result, and clang refuse it.
+  target_compile_options(${name} PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endfunction()
 
 function(edgewise_use_shared_header target name)
