@@ -54,6 +54,7 @@ void read_rounding_of_opset_10(Resize& op, NodeReader& node) {
     op = shrink;
     return;
   }
+  if (scales.dtype() == DType::kUnknown) fail("its scales have no type; declare one for the node that gives them");
   Builder& builder = node.builder;
   Operand* one = builder.scalar(1, scales);
   Operand* shrinking = builder.build(Binary{Binary::Kind::kMin}, {&scales, one});
